@@ -1,0 +1,92 @@
+/* A config, checked and with every default filled in. docs/config.md describes the keys. */
+#ifndef ISING_CONFIG_H
+#define ISING_CONFIG_H
+
+#include "batch.h"
+#include "error.h"
+
+#include <stdio.h>
+
+#define MAX_CONFIG_BYTES (1 << 20)
+#define MAX_LIST_VALUES 10000
+#define MAX_CHAINS 10000000                     /* of one size */
+#define MAX_MEASUREMENTS UINT64_C(100000000000) /* of one size, over all its chains */
+#define MAX_SNAPSHOTS UINT64_C(100000000)       /* likewise */
+
+enum start { START_COLD, START_HOT, START_FILE };
+enum observable { OBSERVE_XI = 1, OBSERVE_OVERLAP = 2 };
+
+/* Distinct values, in the order in which they were typed. */
+struct values {
+    size_t count;
+    double *of;
+};
+
+/* One lattice size, with its [L=...] section applied. */
+struct size_config {
+    int side;
+    struct values T, beta; /* the same points: one as typed, the other its reciprocal */
+    uint64_t thermalize, sweeps;
+    uint64_t measure_every; /* 0 in a quench */
+    uint64_t replicas;
+};
+
+struct config {
+    size_t n_sizes;
+    struct size_config *sizes;
+    enum start start;
+    char *start_file; /* NULL unless START_FILE */
+
+    struct values h;
+    struct disorder disorder; /* all zero without disorder; else its seed is valid if has_seed */
+    uint64_t samples;         /* 1 without disorder */
+
+    bool
+        has_seed; /* if not, call config_set_seed before anything but config_text or a job's name */
+    uint64_t seed;
+    enum update update;
+    uint64_t exchange_every; /* 0 without tempering */
+    uint64_t log_times;      /* measurements per decade of a quench; 0 for an ordinary run */
+    unsigned observables;    /* a mask of enum observable */
+    enum backend backend;
+    uint64_t threads;  /* 0: OpenMP's default */
+    double time_limit; /* seconds; 0 for none */
+
+    char *output_file;         /* before the suffixes of sizes and shards: see job_output_path */
+    uint64_t snapshot_every;   /* sweeps or, in a quench, measurements; 0 for none */
+    double checkpoint_seconds; /* 0 if not given: 60, or longer where that costs over 1% */
+
+    struct values log_sweeps;  /* the times of a quench, up to MAX_SWEEPS: see job.measurements */
+    struct settings *settings; /* the text that all of the above was read from */
+};
+
+/* Reads a file, then applies `--set` arguments ("section.key=value"). `output` is the argument of
+ * `-o`, or NULL. Returns NULL with an error that names the file, the line, the key and the cause.
+ */
+struct config *config_load(const char *path, const char *const *sets, size_t n_sets,
+                           const char *output, struct error *error);
+/* The same for text in memory, such as a stored config; `name` stands for it in messages. */
+struct config *config_parse(const char *text, const char *name, struct error *error);
+void config_free(struct config *config);
+
+/* The config to store and to show, for free(): every size, and every key that has an effect, in one
+ * order and one spelling. config_parse gives the same config back. */
+char *config_text(const struct config *config);
+
+/* Gives a config without run.seed one that was drawn or read back; model.disorder_seed follows. */
+void config_set_seed(struct config *config, uint64_t seed);
+
+/* For lattice.start = FILE, once the seed is set: takes the disorder keys that `config` leaves out
+ * from the source's stored config or, on resuming, from the run's own. Refuses keys that would give
+ * other disorder. Jobs that were made from `config` before must be made again. */
+bool config_inherit_disorder(struct config *config, const struct config *source,
+                             struct error *error);
+
+bool config_has_disorder(const struct config *config);
+/* NULL if the config does not have that size. */
+const struct size_config *config_size(const struct config *config, int side);
+
+/* The table of keys, for --help. */
+void config_print_keys(FILE *stream);
+
+#endif

@@ -1,0 +1,36 @@
+#include "text.h"
+
+#include "fail.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+__attribute__((format(printf, 1, 0))) static char *formatted(const char *format, va_list arguments)
+{
+    char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0)
+        fail("out of memory");
+    return text;
+}
+
+char *text_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = formatted(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void text_append(char **text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *tail = formatted(format, arguments);
+    va_end(arguments);
+    char *joined = text_format("%s%s", *text ? *text : "", tail);
+    free(tail);
+    free(*text);
+    *text = joined;
+}

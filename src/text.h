@@ -1,0 +1,10 @@
+/* Strings on the heap, for free(). Running out of memory fails. */
+#ifndef ISING_TEXT_H
+#define ISING_TEXT_H
+
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *text_format(const char *format, ...);
+
+/* Adds to the end of *text, which may start as NULL. */
+__attribute__((format(printf, 2, 3))) void text_append(char **text, const char *format, ...);
+
+#endif
