@@ -1,0 +1,169 @@
+# `make` builds ./ising and installs nothing; `make help` lists the rest (see docs/install.md).
+
+VERSION := 1.0.0
+
+ifndef NVCC
+NVCC := $(or $(shell command -v nvcc),$(wildcard /usr/local/cuda/bin/nvcc))
+endif
+CHECKED ?= 0
+SANITIZE ?= 0
+STATIC ?= 0
+WERROR ?= 0
+CUDA ?= $(if $(filter 1,$(SANITIZE)),0,$(if $(NVCC),1,0))
+$(foreach switch,CUDA CHECKED SANITIZE STATIC WERROR,$(if $(filter 0 1,$($(switch))),,\
+    $(error $(switch)=$($(switch)): it must be 0 or 1)))
+
+# $(call when,SWITCH,TEXT) is TEXT if the switch is 1.
+when = $(if $(filter 1,$($(1))),$(2))
+
+BUILD := build/$(or $(call when,CUDA,cuda),cpu)$(call when,CHECKED,-checked)
+BUILD := $(BUILD)$(call when,SANITIZE,-sanitize)$(call when,WERROR,-werror)
+PROGRAM := $(BUILD)/ising$(call when,STATIC,-static)
+
+# Several goals, as in `make clean all` or `make test-gpu bench`, must not run at once.
+ifeq ($(MAKELEVEL)$(word 2,$(MAKECMDGOALS))$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+
+# ---- Flags. CFLAGS, CPPFLAGS and LDFLAGS from the user are added to, never replaced.
+
+pkg_config = $(shell pkg-config $(1) 2>/dev/null)
+HDF5_PATHS := $(call pkg_config,--libs-only-L hdf5)
+HDF5_ARCHIVE := $(firstword $(wildcard $(HDF5_PATHS:-L%=%/libhdf5.a)))
+
+CFLAGS ?= $(if $(call when,SANITIZE,y),-O1 -g1,-O2 -g1)
+override CPPFLAGS += -D_GNU_SOURCE $(call when,CHECKED,-DISING_CHECKED) -Isrc -Ikernels -I$(BUILD) \
+    $(patsubst -I%,-isystem %,$(call pkg_config,--cflags-only-I hdf5 gsl)) \
+    -isystem /usr/include/iniparser
+# Fused multiply-adds would make acceptance tables, and so trajectories, depend on the machine.
+override CFLAGS += -std=gnu11 -ffp-contract=off -fopenmp -pthread -Wall -Wextra -Wshadow \
+    -Wstrict-prototypes -Wmissing-prototypes $(call when,WERROR,-Werror) \
+    $(call when,SANITIZE,$(SANITIZERS))
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+# Debian's shared HDF5 loads curl and thirty more libraries, which triples the time of a tiny job.
+# Its archive needs none of them.
+ifdef HDF5_ARCHIVE
+HDF5_LIBS := $(HDF5_ARCHIVE) \
+    $(shell sed -n 's/^ *Extra libraries://p' $(HDF5_ARCHIVE:.a=.settings))
+else
+HDF5_LIBS := $(HDF5_PATHS) -lhdf5
+endif
+LIBRARIES := $(call pkg_config,--libs-only-L gsl) -liniparser -lgsl -lgslcblas -ldeflate -lz
+ifeq ($(STATIC),1)
+LIBRARIES := $(HDF5_ARCHIVE) $(patsubst -l%,-l:lib%.a,$(LIBRARIES) -lsz -laec -lgomp) -static-libgcc
+else
+LIBRARIES := $(HDF5_LIBS) $(LIBRARIES)
+endif
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ -Wl,--as-needed $(filter %.o %.a,$^) \
+    $(KERNEL_LIBS) $(LIBRARIES) -ldl -lm
+
+# How scripts/setup.sh looks for headers.
+export PROBE := $(CC) $(CPPFLAGS)
+
+# ---- What tests and benchmarks run. With ISING=path they use that program and build nothing.
+
+# Recipes name it "$${ISING:-./ising}", and list $(ISING_TARGET) as a prerequisite.
+ISING_TARGET := $(if $(ISING),,ising)
+PYTHON ?= $(or $(wildcard .venv/bin/python),python3)
+PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+# ---- The program
+
+.PHONY: all help clean FORCE
+all: ising ## build ./ising; switches: CUDA, CHECKED, SANITIZE, STATIC, WERROR (0 or 1)
+
+# Every object waits for this, and is rebuilt when the compiler or its flags change.
+CONFIGURED := $(BUILD)/flags
+
+include kernels/build.mk
+
+SOURCES := $(sort $(wildcard src/*.c src/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(KERNEL_OBJECTS)
+ARCHIVE := $(BUILD)/libising.a
+
+# By rename, so that a job that is running keeps its program.
+ising: $(PROGRAM) FORCE
+	@cmp -s $< $@ || { cp $< $(BUILD)/ising.new && mv -f $(BUILD)/ising.new $@; }
+
+$(PROGRAM): $(OBJECTS)
+	@echo "LINK $@"
+	@$(LINK)
+
+$(ARCHIVE): $(filter-out $(BUILD)/src/main.o,$(OBJECTS))
+	@rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/%.o: %.c $(CONFIGURED) | $(BUILD)/version.h
+	@echo "CC   $<"
+	@mkdir -p $(@D)
+	@$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# Replaces the target by $@.new, unless they are equal: then nothing that depends on it is rebuilt.
+update = if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+$(CONFIGURED): export FLAGS := $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(call when,CUDA,$(NVCC))
+$(CONFIGURED): FORCE
+	@mkdir -p $(@D)
+	@echo "$$FLAGS" >$@.new
+	@cmp -s $@.new $@ || scripts/setup.sh --check build $(call when,CUDA,cuda)
+	@$(update)
+
+# The build is named by its sources, not by git: an edit or an archive has no commit.
+$(BUILD)/version.h: FORCE
+	@mkdir -p $(@D)
+	@printf '#define ISING_VERSION "%s"\n#define ISING_BUILD "%.12s"\n' $(VERSION) \
+	    "$$(sha256sum Makefile $(sort $(foreach type,c h cu cuh inc mk,\
+	        $(wildcard src/*.$(type) src/*/*.$(type) kernels/*.$(type) kernels/*/*.$(type)))) | \
+	        sha256sum)" >$@.new
+	@$(update)
+
+clean: ## remove ./ising and build/
+	rm -rf ising build
+
+help: ## list these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 14
+
+# ---- Tests. Those that install what is missing start make again, so that it finds the new libraries.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/unit/test_*.c)))
+TEST_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c tests/reference/*.c))
+TEST_ARCHIVE := $(BUILD)/libtests.a
+
+$(BUILD)/tests/%.o: private override CPPFLAGS += -Itests
+
+$(TEST_ARCHIVE): $(TEST_SUPPORT:%.c=$(BUILD)/%.o) $(CONFIGURED)
+	@rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
+
+$(UNIT_TESTS): %: %.o $(TEST_ARCHIVE) $(ARCHIVE)
+	@echo "LINK $@"
+	@$(LINK) -lcmocka
+
+.PHONY: quickstart test test-slow test-unit test-program $(UNIT_TESTS:=.run)
+quickstart: ## install what is missing, build, and run configs/L128.ini
+	@scripts/setup.sh build
+	@$(MAKE) all
+	./ising configs/L128.ini
+
+test: ## install what is missing and run the tests that need no GPU
+	@scripts/setup.sh build test
+	@$(MAKE) all $(UNIT_TESTS)
+	@$(MAKE) test-unit
+	@$(MAKE) test-program
+
+test-slow: ## the same for the long tests
+	@scripts/setup.sh build test
+	@$(MAKE) test-program MARKS='slow and not gpu'
+
+test-unit: $(UNIT_TESTS:=.run) ## the cmocka tests alone
+$(UNIT_TESTS:=.run): %.run: %
+	@if $< >$<.log 2>&1; then echo "PASS $(<F): $$(grep -c '^\[ *OK \]' $<.log) tests"; \
+	else cat $<.log; exit 1; fi
+
+MARKS := not slow and not gpu
+test-program: $(ISING_TARGET) ## the pytest tests alone; PYTEST_FLAGS='-k resume' picks some
+	$(PYTEST) -n auto -m '$(MARKS)'
+
+include $(wildcard tests/*/*.mk scripts/*.mk)
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
