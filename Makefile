@@ -140,7 +140,8 @@ $(UNIT_TESTS): %: %.o $(TEST_ARCHIVE) $(ARCHIVE)
 	@echo "LINK $@"
 	@$(LINK) -lcmocka
 
-.PHONY: quickstart test test-slow test-unit test-program $(UNIT_TESTS:=.run)
+.PHONY: quickstart test test-slow test-slurm test-unit test-program regress golden \
+    $(UNIT_TESTS:=.run)
 quickstart: ## install what is missing, build, and run configs/L128.ini
 	@scripts/setup.sh build
 	@$(MAKE) all
@@ -156,14 +157,25 @@ test-slow: ## the same for the long tests
 	@scripts/setup.sh build test
 	@$(MAKE) test-program MARKS='slow and not gpu'
 
+test-slurm: ## the same for scripts/sweep.sh against a private Slurm on this machine
+	@scripts/setup.sh build test slurm
+	@$(MAKE) test-program MARKS=slurm WORKERS=0
+
 test-unit: $(UNIT_TESTS:=.run) ## the cmocka tests alone
 $(UNIT_TESTS:=.run): %.run: %
 	@if $< >$<.log 2>&1; then echo "PASS $(<F): $$(grep -c '^\[ *OK \]' $<.log) tests"; \
 	else cat $<.log; exit 1; fi
 
-MARKS := not slow and not gpu
+MARKS := not slow and not gpu and not slurm
+WORKERS := auto
 test-program: $(ISING_TARGET) ## the pytest tests alone; PYTEST_FLAGS='-k resume' picks some
-	$(PYTEST) -n auto -m '$(MARKS)'
+	$(PYTEST) -n $(WORKERS) -m '$(MARKS)'
+
+regress: $(ISING_TARGET) ## compare fresh runs with data/golden/, on every back end that works here
+	@scripts/regress.sh
+
+golden: $(ISING_TARGET) ## rewrite data/golden/, after a change that is meant to give other bits
+	@scripts/regress.sh --rewrite
 
 include $(wildcard tests/*/*.mk scripts/*.mk)
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -2,6 +2,7 @@
 
 PREFIX ?= /usr/local
 DIST := ising-$(VERSION)
+DIST_FOLDER ?= .
 DIST_FILES := $(wildcard *.md LICENSE) Makefile pyproject.toml .ci .clang-format .clang-tidy \
     .gitignore configs data/golden data/reference docs kernels scripts src tests
 
@@ -27,5 +28,5 @@ uninstall: ## remove what `make install` put under PREFIX
 	rm -rf "$$ROOT"/share/ising "$$ROOT"/share/doc/ising
 
 dist: ## pack the sources into ising-VERSION.tar.gz
-	tar --create --gzip --file $(DIST).tar.gz --transform 's,^,$(DIST)/,S' --sort=name \
-	    --owner=0 --group=0 --numeric-owner --exclude=__pycache__ $(DIST_FILES)
+	tar --create --gzip --file "$(DIST_FOLDER)/$(DIST).tar.gz" --transform 's,^,$(DIST)/,S' \
+	    --sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ $(DIST_FILES)

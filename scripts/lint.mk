@@ -25,7 +25,7 @@ lint-tidy: $(TIDY_STAMPS)
 
 # The C files are compiled by GCC, whose omp.h clang may lack.
 $(BUILD)/tidy/%.c.passed: %.c $(TIDY_INPUTS) | $(BUILD)/version.h
-	@clang-tidy --quiet $< -- $(CPPFLAGS) -Itests -std=gnu11 $(TIDY_FLAGS) -fno-caret-diagnostics \
+	@clang-tidy --quiet $< -- $(CPPFLAGS) -Itests -std=gnu11 -fopenmp -fno-caret-diagnostics \
 	    -idirafter $(shell $(CC) -print-file-name=include) '-D__malloc__(...)=__malloc__'
 	@mkdir -p $(@D) && touch $@
 
@@ -34,7 +34,8 @@ $(BUILD)/tidy/%.cu.passed: %.cu $(TIDY_INPUTS) $(BUILD)/tidy/texture_fetch_funct
 	@clang-tidy --quiet $< -- $(CPPFLAGS) -Itests -std=c++17 $(CUDA_CPPFLAGS) \
 	    -fno-caret-diagnostics --cuda-host-only --cuda-path=$(dir $(realpath $(NVCC))).. \
 	    -isystem $(dir $(realpath $(NVCC)))../include/cccl -isystem $(BUILD)/tidy \
-	    -Wno-unknown-cuda-version -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__
+	    -Wno-unknown-cuda-version -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ \
+	    -Xclang -fcuda-allow-variadic-functions
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/tidy/texture_fetch_functions.h:

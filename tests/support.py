@@ -7,6 +7,7 @@ import csv
 import io
 import os
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -38,6 +39,14 @@ def ising(*arguments, **options):
     return run(ISING, *arguments, **options)
 
 
+def wait_until(condition, timeout=120):
+    """Polls until `condition()` holds. The timeout only keeps a broken test from hanging."""
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, f"still waiting after {timeout} s"
+        time.sleep(0.01)
+
+
 def write_config(path, extra="", **settings):
     """Writes DEFAULTS, overlaid with bare keys such as `T=[4, 5]`; None leaves a key out.
 
@@ -52,7 +61,9 @@ def write_config(path, extra="", **settings):
         text = " ".join(map(str, value)) if isinstance(value, (list, tuple)) else value
         sections.setdefault(section, []).append(f"{key} = {text}\n")
     path = Path(path)
-    path.write_text("".join(f"[{name}]\n{''.join(rows)}" for name, rows in sections.items()) + extra)
+    path.write_text(
+        "".join(f"[{name}]\n{''.join(rows)}" for name, rows in sections.items()) + extra
+    )
     return path
 
 

@@ -1,0 +1,373 @@
+#!/usr/bin/env bash
+# Runs a config as shards, on this machine or as a Slurm job array. See docs/sweeps.md.
+set -uo pipefail
+
+readonly FAILED=2 STOPPED=75 DEFAULT_SLURM_SHARDS=8 SECONDS_TO_SAVE=120
+
+usage() {
+    cat <<END
+Usage: ${0##*/} CONFIG [OPTION]... [-- SBATCH_OPTION...]
+
+Runs a config as shards over this machine's GPUs or cores, or through Slurm, and prints the
+summary. Run the same command again to finish whatever is missing.
+
+  --shards N               how many shares (default: one per GPU or core; $DEFAULT_SLURM_SHARDS with --slurm)
+  --jobs N                 how many run at once
+  --slurm                  submit a job array, and wait for it; options after -- go to sbatch
+  --no-wait                with --slurm, return once the array is submitted
+  --set section.key=value, -o FILE, --overwrite
+                           as for ising
+
+Exit status: 0 done, 2 bad input or a failed shard, 75 stopped with everything saved.
+\$ISING names the program; the default is the one that came with this script.
+END
+}
+
+say() {
+    printf 'sweep: %s\n' "$*" >&2
+}
+
+die() {
+    say "$@"
+    exit $FAILED
+}
+
+# ---- What the sweep is
+
+parse_arguments() {
+    config='' shards='' jobs='' slurm=false wait_for_slurm=true
+    sets=() output_option=() overwrite=() sbatch_options=()
+    while (($#)); do
+        case $1 in
+        --shards=* | --jobs=* | --set=*)
+            set -- "${1%%=*}" "${1#*=}" "${@:2}"
+            continue
+            ;;
+        --shards | --jobs)
+            [[ ${2-} =~ ^[1-9][0-9]{0,5}$ ]] || die "$1 needs a whole number from 1 up, not '${2-}'"
+            printf -v "${1#--}" %s "$2"
+            shift
+            ;;
+        --set | -o)
+            (($# > 1)) || die "$1 needs a value"
+            if [[ $1 == -o ]]; then output_option=(-o "$2"); else sets+=(--set "$2"); fi
+            shift
+            ;;
+        --overwrite) overwrite=(--overwrite) ;;
+        --slurm) slurm=true ;;
+        --no-wait) wait_for_slurm=false ;;
+        -h | --help) usage && exit ;;
+        --) sbatch_options=("${@:2}") && break ;;
+        -*) die "unknown option '$1'; sbatch's options go after --, and --help lists the rest" ;;
+        *)
+            [[ -z $config ]] || die "give one config, not both '$config' and '$1'"
+            config=$1
+            ;;
+        esac
+        shift
+    done
+    [[ -n $config ]] || die "no config was given; try --help"
+    $slurm || { $wait_for_slurm && ((${#sbatch_options[@]} == 0)); } ||
+        die "--no-wait and options after -- need --slurm"
+}
+
+find_program() {
+    local here
+    here=$(dirname -- "$(realpath -- "$0")")
+    for program in "${ISING-}" "$here/ising" "$here/../ising" ising; do
+        [[ -n ${ISING-} || (-f $program && -x $program) ]] && break
+    done
+    program=$(command -v -- "$program") ||
+        die "cannot find ${ISING:-ising}: build it with make, or set ISING to its path"
+    program=$(realpath -- "$program")
+}
+
+# The value of a key of the resolved config, or nothing.
+resolved() {
+    sed -n "s/^$1 = //p" <<<"$plan" | sed -n '1{s/^"\(.*\)"$/\1/p;t;s/^'\''\(.*\)'\''$/\1/;p}'
+}
+
+# Sets what follows from the output's name and the sizes.
+name_files() {
+    output=$1
+    read -ra sizes <<<"${2//,/ }"
+    extension=''
+    [[ ${output##*/} != ?*.* ]] || extension=.${output##*.}
+    stem=${output%"$extension"}
+    [[ $stem != -* ]] || stem=./$stem
+    folder=$stem.sweep
+}
+
+# Sets `files` to the outputs of the given shards that exist.
+list_files() {
+    local size k file
+    files=()
+    for size in "${sizes[@]/#/_L}"; do
+        ((${#sizes[@]} > 1)) || size=''
+        for k; do
+            file=$stem${size}_shard${k}of$shards$extension
+            [[ ! -e $file ]] || files+=("$file")
+        done
+    done
+}
+
+# keep NAME VALUE: prints what the sweep's folder holds under that name, storing VALUE if nothing.
+keep() {
+    [[ -s $folder/$1 ]] || { echo "$2" >"$folder/$1" && sync -- "$folder/$1"; } || return
+    cat -- "$folder/$1"
+}
+
+# ---- One shard
+
+# Changes if the build, the config or the shard's files do, and a finished shard is then run again.
+fingerprint() {
+    list_files "$1"
+    {
+        echo "$identity"
+        ((${#files[@]} == 0)) || stat -c '%s %Y' -- "${files[@]}"
+    } | sha256sum
+}
+
+is_finished() {
+    [[ $(cat -- "$folder/shard$1.status" 2>/dev/null) == "0 $(fingerprint "$1")" ]]
+}
+
+# From here on a signal is noted in `stop` and passed to `children`, which save and exit.
+pass_on_signals() {
+    local signal
+    stop='' children=()
+    for signal in HUP INT TERM USR1; do
+        # shellcheck disable=SC2064 # the signal's name is meant to be fixed now
+        trap "stop=$signal interrupted=true; kill -TERM \"\${children[@]}\" 2>/dev/null" $signal
+    done
+}
+
+# wait, but to the end: a trapped signal cuts the builtin short.
+await() {
+    local status
+    [[ -z $stop ]] || kill -TERM "$1" 2>/dev/null
+    interrupted=true
+    while $interrupted; do
+        interrupted=false
+        wait "$1"
+        status=$?
+    done
+    return $status
+}
+
+run_shard() {
+    local k=$1 status
+    "${command[@]}" --shard "$k/$shards" >>"$folder/shard$k.log" 2>&1 &
+    children=($!)
+    await $!
+    status=$?
+    children=()
+    # Our signal came before the program was ready for it, and so before it had work to save.
+    [[ -n $stop && $status == 143 ]] && status=$STOPPED
+    echo "$status $(fingerprint "$k")" >"$folder/shard$k.status"
+    return $status
+}
+
+# ---- On this machine
+
+# Sets `gpus`, which is empty for the CPU back end, and `slots`: how many shards fit at once.
+survey_machine() {
+    gpus=()
+    if grep -q '^# back end: cuda' <<<"$plan"; then
+        if [[ -n ${CUDA_VISIBLE_DEVICES-} ]]; then
+            IFS=, read -ra gpus <<<"$CUDA_VISIBLE_DEVICES"
+        else
+            mapfile -t gpus < <(nvidia-smi --query-gpu=uuid --format=csv,noheader | grep ^GPU-)
+        fi
+        slots=${#gpus[@]}
+    else
+        local threads
+        threads=$(resolved threads)
+        slots=$(($(nproc) / (${threads:-0} > 0 ? threads : 1)))
+    fi
+    slots=${jobs:-$((slots > 0 ? slots : 1))}
+}
+
+# Takes every `workers`-th missing shard, in turn.
+work() {
+    local worker=$1 i
+    pass_on_signals
+    ((${#gpus[@]} == 0)) || export CUDA_VISIBLE_DEVICES=${gpus[worker % ${#gpus[@]}]}
+    for ((i = worker; i < ${#missing[@]}; i += workers)); do
+        [[ -z $stop ]] || return
+        run_shard "${missing[i]}" && say "shard ${missing[i]}/$shards is finished"
+    done
+}
+
+run_here() {
+    local workers=$((slots < ${#missing[@]} ? slots : ${#missing[@]})) cores worker child
+    cores=$(nproc)
+    export OMP_NUM_THREADS=$((cores > workers ? cores / workers : 1))
+    say "running ${#missing[@]} of $shards shards, $workers at a time; progress is in $folder/*.log"
+    pass_on_signals
+    for ((worker = 0; worker < workers; worker++)); do
+        work "$worker" &
+        children+=($!)
+    done
+    for child in "${children[@]}"; do
+        await "$child"
+    done
+}
+
+# ---- Through Slurm
+
+# What each task of the array runs.
+slurm_task() {
+    name_files "$1" "$2"
+    shards=$3 identity=$4 command=("${@:5}")
+    export OMP_NUM_THREADS=${SLURM_CPUS_ON_NODE:-1}
+    pass_on_signals
+    run_shard "$SLURM_ARRAY_TASK_ID"
+    local status=$?
+    # USR1 warns of the time limit. TERM is scancel, or a preemption that Slurm requeues itself.
+    if [[ $status == "$STOPPED" && ${stop:-USR1} == USR1 ]]; then
+        scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
+    fi
+    exit $status
+}
+
+submit() {
+    local array log=$folder/shard%a.log
+    array=$(IFS=, && echo "${missing[*]}")
+    ((${#missing[@]} < shards)) || array=0-$((shards - 1))
+    # Slurm's own remarks join the shard's log, unless Slurm would take the path for a pattern.
+    [[ $PWD/$folder != *[%\\]* ]] || log=/dev/null
+    job=$(sbatch --parsable --job-name="ising-${stem##*/}" --signal=B:USR1@$SECONDS_TO_SAVE \
+        --requeue --output="$log" --open-mode=append "${sbatch_options[@]}" \
+        --array="$array${jobs:+%$jobs}" --chdir="$PWD" "$(realpath -- "$0")" \
+        --slurm-task "$output" "${sizes[*]}" "$shards" "$identity" "${command[@]}") ||
+        die "sbatch refused the job"
+    job=${job%%;*}
+    echo "$job" >"$folder/job"
+    say "submitted ${#missing[@]} of $shards shards as Slurm job $job; progress is in $folder/*.log"
+}
+
+# Succeeds if the sweep's job is queued or running, or if Slurm does not answer just now.
+job_is_active() {
+    local answer
+    if answer=$(squeue --noheader --format=%i --jobs="$job" 2>&1); then
+        [[ -n $answer ]]
+    else
+        [[ $answer != *"Invalid job id"* ]] && say "$answer"
+    fi
+}
+
+follow_job() {
+    local pause=1
+    exec {lock}>&-
+    $wait_for_slurm || exit 0
+    say "waiting; Ctrl-C leaves the job running, and 'scancel $job' saves and stops it"
+    while job_is_active; do
+        sleep $pause
+        pause=$((pause < 30 && SECONDS > 10 * pause ? pause + 1 : pause))
+    done
+    rm -f -- "$folder/job"
+}
+
+# ---- The sweep
+
+# Claims the folder, and fixes the number of shards and the seed.
+open_folder() {
+    local groups most=$DEFAULT_SLURM_SHARDS asked=$shards seed
+    mkdir -p -- "$folder" && exec {lock}>>"$folder/lock" || exit $FAILED
+    # Some cluster file systems have no locks; only a lock that is taken counts.
+    flock --nonblock --conflict-exit-code 99 "$lock" 2>/dev/null
+    (($? != 99)) || die "another sweep is running in $folder"
+
+    # More shards than the smallest size has groups of chains would leave some idle meanwhile.
+    $slurm || most=$slots
+    groups=$(grep '^#' <<<"$plan" | grep -oE '[0-9]+ groups?\b' | sort -n | head -n 1)
+    groups=${groups%% *}
+    shards=$(keep shards "${asked:-$((${groups:-most} < most ? groups : most))}") || exit $FAILED
+    [[ ${asked:-$shards} == "$shards" ]] ||
+        die "this sweep was begun with --shards $shards, not $asked; leave the option out, or use -o"
+
+    if [[ -z $(resolved seed) ]]; then
+        seed=$(keep seed "$(od -An -N8 -tu8 /dev/urandom | tr -d ' ')") || exit $FAILED
+        say "run.seed = $seed, kept in $folder/seed"
+        sets+=(--set "run.seed=$seed")
+    fi
+}
+
+# Sets `missing`, and `command`, which runs a copy of the config: the original may be edited.
+prepare_shards() {
+    local k
+    # An --overwrite that was cut short goes on, and leaves alone what it has already replaced.
+    if ((${#overwrite[@]})) && [[ ! -e $folder/overwriting ]]; then
+        rm -f -- "$folder"/shard*.status
+        touch -- "$folder/overwriting"
+    fi
+    missing=()
+    for k in "${all[@]}"; do
+        is_finished "$k" && continue
+        missing+=("$k")
+        rm -f -- "$folder/shard$k.status"
+    done
+    [[ $config -ef $folder/config.ini ]] || cp -f -- "$config" "$folder/config.ini" || exit $FAILED
+    command=("$program" "$folder/config.ini" "${sets[@]}" -o "$output" "${overwrite[@]}")
+}
+
+report() {
+    local k status failed=() stopped=()
+    for k in "${all[@]}"; do
+        is_finished "$k" && continue
+        status=$(cut -d ' ' -f 1 -- "$folder/shard$k.status" 2>/dev/null)
+        if [[ $status == "$STOPPED" || (-z $status && -n ${stop-}) ]]; then
+            stopped+=("$k/$shards")
+        else
+            failed+=("$k/$shards")
+            say "shard $k/$shards failed (exit status ${status:-unknown}); $folder/shard$k.log ends:"
+            tail -n 3 -- "$folder/shard$k.log" 2>&1 | sed 's/^/    /' >&2
+        fi
+    done
+    ((${#stopped[@]} == 0)) || say "stopped and saved: ${stopped[*]}; run the same command again"
+    ((${#failed[@]} == 0)) || die "failed shards: ${failed[*]}"
+    ((${#stopped[@]} == 0)) || exit $STOPPED
+    rm -f -- "$folder/overwriting"
+    list_files "${all[@]}"
+    say "all $shards shards are finished: $stem*_shard*of$shards$extension"
+    exec "$program" summary "${files[@]}"
+}
+
+main() {
+    parse_arguments "$@"
+    find_program
+    local dry_run=("$program" "$config" "${sets[@]}" "${output_option[@]}" --dry-run)
+    # Under Slurm the GPUs are elsewhere, and this machine need not have one.
+    ! $slurm || dry_run+=(--set run.backend=cpu)
+    plan=$("${dry_run[@]}") || exit $FAILED
+    name_files "$(resolved file)" "$(resolved L)"
+    identity=$({ "$program" --version && grep -v '^#' <<<"$plan"; } | sha256sum | cut -d ' ' -f 1)
+    $slurm || survey_machine
+    open_folder
+    mapfile -t all < <(seq 0 $((shards - 1)))
+
+    if job=$(cat -- "$folder/job" 2>/dev/null) && job_is_active; then
+        $slurm || die "Slurm job $job is working on this sweep; add --slurm to wait for it"
+        say "Slurm job $job is already working on this sweep"
+        follow_job
+    else
+        rm -f -- "$folder/job"
+        prepare_shards
+        if ((${#missing[@]} == 0)); then
+            :
+        elif $slurm; then
+            submit
+            follow_job
+        else
+            run_here
+        fi
+    fi
+    report
+}
+
+if [[ ${1-} == --slurm-task ]]; then
+    slurm_task "${@:2}"
+else
+    main "$@"
+fi
