@@ -7,61 +7,7 @@
 #ifndef ISING_STORE_READER_H
 #define ISING_STORE_READER_H
 
-#include "batch.h"
-
-enum run_state {
-    RUN_FINISHED,
-    RUN_UNFINISHED,     /* what there is so far is read */
-    RUN_BEING_REPLACED, /* the old file is read; a run with --overwrite has not finished */
-};
-
-struct chain_label {
-    double T, beta, h; /* T = INFINITY at beta = 0, and the reverse */
-    uint32_t sample, replica;
-    uint64_t key;   /* equal keys mean the same chain */
-    uint64_t index; /* its place among the chains of the whole run, over all shards */
-};
-
-/* When measurements or snapshots were taken: time k = 0 .. count-1 is axis_sweep(axis, k). */
-struct sweep_axis {
-    uint64_t count;
-    uint64_t first, every;  /* if evenly spaced */
-    const uint64_t *listed; /* in a quench; otherwise NULL */
-};
-
-static inline uint64_t axis_sweep(const struct sweep_axis *axis, uint64_t k)
-{
-    return axis->listed ? axis->listed[k] : axis->first + k * axis->every;
-}
-
-/* Everything about a run but its bulk data. */
-struct run_info {
-    const char *path;
-    enum run_state state;
-    const char *config; /* resolved, for this size, as the text of a config file */
-    const char *build;
-    int trajectory_version;
-
-    int side;
-    uint64_t seed;
-    enum update update;
-    struct disorder disorder;
-    uint64_t thermalize, sweeps; /* as asked for */
-    uint64_t sweeps_done;        /* thermalisation included; final lattices are of this sweep */
-    uint64_t exchange_every;     /* 0 without tempering */
-    bool is_quench;              /* then it has a correlation */
-    unsigned series;             /* the set of SERIES_BIT()s that it holds */
-
-    uint32_t shard, n_shards; /* 0 and 1 for a whole run */
-    uint64_t n_run_chains;    /* of the whole run, over all shards */
-    /* 0 in an empty shard. An unfinished run in waves shows the chains that have got furthest. */
-    size_t n_chains;
-    const struct chain_label *chains;
-    size_t n_samples;        /* disorder samples stored; 0 without disorder */
-    const uint32_t *samples; /* their indices, ascending */
-
-    struct sweep_axis measurements, snapshots;
-};
+#include "store/run_info.h"
 
 /* Chains [chain, chain + n_chains) at measurements [first, first + count). */
 struct block {
@@ -73,6 +19,9 @@ struct block {
 struct reader;
 
 struct reader *reader_open(const char *path);
+/* For comparing: a dataset that is missing, has another shape than the config gives it, or lists
+ * other sweeps, is no failure but run_info.flaw. Read no bulk data from a run with a flaw. */
+struct reader *reader_open_as_is(const char *path);
 void reader_close(struct reader *reader);
 /* Lasts until reader_close. */
 const struct run_info *reader_info(const struct reader *reader);
