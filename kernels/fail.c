@@ -25,3 +25,11 @@ void *allocate(size_t count, size_t size)
         fail("out of memory: %.0f more bytes were needed", (double)count * (double)size);
     return memory;
 }
+
+void *reallocate(void *memory, size_t count, size_t size)
+{
+    memory = reallocarray(memory, count ? count : 1, size ? size : 1);
+    if (!memory)
+        fail("out of memory: %.0f more bytes were needed", (double)count * (double)size);
+    return memory;
+}

@@ -17,5 +17,7 @@ __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ..
 
 /* Zeroed memory for free(), never NULL: running out fails with the size that was asked for. */
 __attribute__((malloc, returns_nonnull)) void *allocate(size_t count, size_t size);
+/* Likewise, for memory that grows or shrinks; what is added is not zeroed. */
+__attribute__((returns_nonnull)) void *reallocate(void *memory, size_t count, size_t size);
 
 #endif
