@@ -3,7 +3,8 @@
 #
 # Installs what the groups (build, cuda, test, lint, slurm) need and this machine lacks: Debian or
 # Ubuntu packages by apt-get, and Python packages into .venv. With --check it only names them.
-# It looks for the things themselves, so libraries from elsewhere (modules, conda) count.
+# It looks for the things themselves, so libraries from elsewhere (modules, conda) count:
+# $PROBE is the compiler with the Makefile's include paths.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,6 +13,7 @@ die() {
     exit 2
 }
 
+[[ -n ${PROBE-} ]] || die "make runs this script: try 'make quickstart' or 'make test'"
 missing=()
 
 # need PACKAGE TEST...
@@ -21,7 +23,7 @@ need() {
 
 header() {
     # shellcheck disable=SC2086 # a command line
-    printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | ${PROBE:-cc} -E -
+    printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | $PROBE -E -
 }
 
 look_for() {

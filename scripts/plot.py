@@ -1,0 +1,401 @@
+#!/usr/bin/env python3
+"""Draws pictures of ising's output files. Every average, error and fit comes from `ising`."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import io
+import json
+import math
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+try:
+    import h5py
+    import matplotlib
+    import numpy as np
+    from matplotlib.axes import Axes
+    from matplotlib.colors import ListedColormap
+    from matplotlib.figure import Figure
+    from numpy.typing import NDArray
+except ImportError as missing:
+    print(f"plot: {missing}; install python3-h5py and python3-matplotlib", file=sys.stderr)
+    sys.exit(2)
+
+Record = dict[str, Any]
+Arguments = argparse.Namespace
+
+LABELS = {
+    "e": "energy per site $e$",
+    "m": "magnetisation $m$",
+    "abs_m": "magnetisation $|m|$",
+    "chi": r"susceptibility $\chi$",
+    "c": "specific heat $c$",
+    "binder": "Binder cumulant $U$",
+    "xi_L": r"correlation length $\xi/L$",
+    "chi_connected": r"connected $\chi$",
+    "chi_disconnected": r"disconnected $\chi$",
+    "abs_q": "overlap $|q|$",
+    "q_binder": "Binder ratio of $q$",
+    "xi_sg_L": r"spin-glass $\xi/L$",
+    "swap_rate": "swap rate",
+    "tau": r"autocorrelation time $\tau$ (sweeps)",
+}
+LOGARITHMIC = {"chi", "chi_connected", "chi_disconnected", "tau"}
+PARAMETERS = ("L", "T", "h", "random_field", "negative_bonds")
+STYLE: dict[Any, Any] = {
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "savefig.dpi": 150,
+}
+SPIN_COLOURS = ListedColormap(["#1d3557", "#f6e7c1"])
+MOST_CHAINS = 6
+MOST_FRAMES = 5
+MOST_STROKES = 2000
+
+
+def fail(message: str) -> NoReturn:
+    print(f"plot: {message}", file=sys.stderr)
+    sys.exit(2)
+
+
+def ask_ising(arguments: Arguments, *command: str) -> str:
+    """The output of a command on the files. `analyze` also answers when it has to refuse."""
+    here = Path(__file__).resolve().parent
+    beside = [str(path) for path in (here / "ising", here.parent / "ising") if path.is_file()]
+    program = os.environ.get("ISING") or next(iter(beside), "ising")
+    discard = ["--discard", arguments.discard] if arguments.discard else []
+    words = [program, *command, *discard, "--", *arguments.files]
+    done = subprocess.run(words, stdout=subprocess.PIPE, text=True, check=False)
+    if not done.stdout:
+        sys.exit(2)
+    return done.stdout
+
+
+def summary_rows(arguments: Arguments) -> list[Record]:
+    rows = csv.DictReader(io.StringIO(ask_ising(arguments, "summary", "--csv")))
+    return [
+        {name: text if name == "status" else float(text or "nan") for name, text in row.items()}
+        for row in rows
+    ]
+
+
+def floats(values: Any) -> NDArray[np.float64]:
+    """With NaN for JSON's null."""
+    return np.array(values, dtype=float)
+
+
+def column(records: Sequence[Record], name: str) -> NDArray[np.float64]:
+    return floats([record.get(name) for record in records])
+
+
+def describe(records: Sequence[Record], names: Sequence[str]) -> list[str]:
+    """A label for each record, from the fields that tell them apart, or else from the first."""
+    varying = [name for name in names if len({record[name] for record in records}) > 1]
+    return [
+        ", ".join(f"{name} = {record[name]:.10g}" for name in varying or names[:1])
+        for record in records
+    ]
+
+
+def palette(keys: Sequence[Any]) -> dict[Any, Any]:
+    """From light to dark, in the order in which the keys first appear."""
+    distinct = list(dict.fromkeys(keys))
+    shades = np.linspace(0.75, 0.05, len(distinct)) if len(distinct) > 1 else [0.25]
+    return dict(zip(distinct, matplotlib.colormaps["viridis"](shades), strict=True))
+
+
+def panels(count: int, columns: int, width: float = 4, height: float = 3.1) -> list[Axes]:
+    rows = math.ceil(count / columns)
+    figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
+    return [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def spread(count: int, most: int) -> list[int]:
+    """At most `most` evenly spaced indices below `count`."""
+    return [int(index) for index in np.linspace(0, count - 1, min(count, most)).round()]
+
+
+def with_error(fit: Record, name: str) -> str:
+    """As in 0.22165(12)."""
+    value, error = fit[name], fit[f"{name}_err"]
+    if not error:
+        return f"{value:.6g}"
+    digits = max(0, 1 - math.floor(math.log10(error)))
+    return f"{value:.{digits}f}({error * 10**digits:.0f})"
+
+
+def draw_points(axes: Axes, rows: Sequence[Record], x: str, name: str, colour: Any) -> None:
+    """Error bars, with hollow markers for the rows that are not `ok`."""
+    for trusted in (True, False):
+        some = [row for row in rows if (row["status"] == "ok") == trusted]
+        values, errors = column(some, name), column(some, f"{name}_err")
+        face = colour if trusted else "white"
+        axes.errorbar(column(some, x), values, errors, fmt="o", color=colour, mfc=face)
+
+
+def draw_observables(arguments: Arguments) -> list[Axes]:
+    """averages with error bars, against T"""
+    rows = summary_rows(arguments)
+    if not rows or any(row["status"] == "quench" for row in rows):
+        fail("these files hold no averages over time; for a quench, use the picture 'quench'")
+    varies = {name for name in PARAMETERS if len({row[name] for row in rows}) > 1}
+    x = next((name for name in PARAMETERS[1:] if name in varies), "T")
+    rows.sort(key=lambda row: [row[name] for name in sorted(PARAMETERS, key=x.__eq__)])
+    labels = describe(rows, [name for name in PARAMETERS if name != x])
+    # At h = 0, m only tells which branch a run happened to visit.
+    hidden = "abs_m" if any(row["h"] for row in rows) else "m"
+    names = arguments.columns or [
+        name for name in LABELS if name != hidden and np.isfinite(column(rows, name)).any()
+    ]
+    if not set(names) <= set(rows[0]) - {"status"}:
+        known = [name for name in rows[0] if name != "status" and not name.endswith("_err")]
+        fail(f"--columns takes names out of {','.join(known)}")
+
+    grid = panels(len(names), 2 if len(names) == 4 else min(len(names), 3))
+    for axes, name in zip(grid, names, strict=True):
+        for label, colour in palette(labels).items():
+            curve = [row for row, its in zip(rows, labels, strict=True) if its == label]
+            axes.plot(column(curve, x), column(curve, name), color=colour, lw=0.8, label=label)
+            draw_points(axes, curve, x, name, colour)
+        axes.set(xlabel=f"${x}$" if len(x) == 1 else x, ylabel=LABELS.get(name, name))
+        positive = [row[name] for row in rows if row.get(name, 0) > 0]
+        if name in LOGARITHMIC and positive and max(positive) > 20 * min(positive):
+            axes.set_yscale("log", nonpositive="mask")
+    if any(row["status"] != "ok" for row in rows):
+        grid[0].plot([], [], "o", color="grey", mfc="white", label="status not ok")
+    grid[0].legend()
+    return grid
+
+
+def draw_band(axes: Axes, x: Any, record: Record, name: str, colour: Any, scale: float = 1) -> None:
+    value, error = scale * floats(record[name]), scale * floats(record[f"{name}_err"])
+    axes.plot(x, value, color=colour)
+    axes.fill_between(x, value - error, value + error, color=colour, alpha=0.25, lw=0)
+
+
+def draw_collapse(axes: Axes, fit: Record, name: str, power: float, colours: Record) -> None:
+    for curve in fit["curves"]:
+        x = (floats(curve["beta"]) - fit["beta_c"]) * curve["L"] ** (1 / fit["nu"])
+        draw_band(axes, x, curve, name, colours[curve["L"]], curve["L"] ** power)
+    axes.set_xlabel(r"$(\beta - \beta_c)\,L^{1/\nu}$")
+
+
+def draw_critical(arguments: Arguments) -> list[Axes]:
+    """the crossings of reweighted curves, their drift, and the scaling collapse"""
+    fit = json.loads(ask_ising(arguments, "analyze", "--json"))
+    if not fit.get("curves"):
+        fail(fit.get("refusal") or "these files give no curves against temperature")
+    name = fit["crossing_observable"]
+    crossings = [crossing for crossing in fit["crossings"] if crossing["observable"] == name]
+    colours = palette(sorted(curve["L"] for curve in fit["curves"]))
+    found = fit["beta_c"] is not None
+    scaled = found and fit["nu"] is not None
+    with_chi = scaled and fit["gamma_over_nu"] is not None
+    grid = panels(1 + found + scaled + with_chi, 1 + found, 4.8, 3.4)
+
+    for curve in fit["curves"]:
+        draw_band(grid[0], curve["beta"], curve, name, colours[curve["L"]])
+    for side, colour in colours.items():
+        grid[0].plot([], [], color=colour, label=f"L = {side}")
+    beta, beta_err = column(crossings, "beta"), column(crossings, "beta_err")
+    grid[0].plot(beta, column(crossings, "value"), "x", color="crimson", label="crossings")
+    grid[0].set(xlabel=r"$\beta$", ylabel=LABELS[name], title="Reweighted curves")
+    grid[0].locator_params(axis="x", nbins=5)
+    grid[0].legend()
+    if found:
+        low, high = fit["beta_c"] - fit["beta_c_err"], fit["beta_c"] + fit["beta_c_err"]
+        grid[0].axvline(fit["beta_c"], color="grey", lw=0.6)
+        grid[1].axhspan(low, high, color="grey", alpha=0.25, lw=0)
+        grid[1].axhline(fit["beta_c"], color="grey", lw=0.6)
+        inverse_size = 1 / np.sqrt(column(crossings, "L_small") * column(crossings, "L_large"))
+        grid[1].errorbar(inverse_size, beta, beta_err, fmt="o", color="crimson")
+        grid[1].set(xlabel=r"$1/\sqrt{L_1 L_2}$", ylabel=r"$\beta$ at the crossing", xlim=(0, None))
+        grid[1].set_title(rf"$\beta_c$ = {with_error(fit, 'beta_c')}")
+    if scaled:
+        draw_collapse(grid[2], fit, name, 0, colours)
+        grid[2].set(ylabel=LABELS[name], title=rf"$\nu$ = {with_error(fit, 'nu')}")
+    if with_chi:
+        draw_collapse(grid[3], fit, "chi", -fit["gamma_over_nu"], colours)
+        grid[3].set_ylabel(r"$\chi\,L^{-\gamma/\nu}$")
+        grid[3].set_title(rf"$\gamma/\nu$ = {with_error(fit, 'gamma_over_nu')}")
+    return grid
+
+
+def draw_quench(arguments: Arguments) -> list[Axes]:
+    """the growth of domains after a quench, and the collapse of C(r, t)"""
+    quenches = json.loads(ask_ising(arguments, "analyze", "--json")).get("quenches")
+    if not quenches:
+        fail("these files hold no quench; run.log_times makes one")
+    growth, *collapses = grid = panels(1 + len(quenches), 2, 4.8, 3.6)
+    labels = describe(quenches, PARAMETERS[:3])
+    colours = palette(labels)
+    for quench, label, axes in zip(quenches, labels, collapses, strict=True):
+        times, lengths = floats(quench["sweep"]), floats(quench["domain_length"])
+        shown = np.flatnonzero((times > 0) & np.isfinite(lengths))
+        if not shown.size:
+            fail(f"the quench with {label} has no domain length to show")
+        exponent = quench["growth_exponent"] and with_error(quench, "growth_exponent")
+        growth.errorbar(
+            times[shown],
+            lengths[shown],
+            floats(quench["domain_length_err"])[shown],
+            fmt="o",
+            color=colours[label],
+            label=label + (f": exponent {exponent}" if exponent else ""),
+        )
+        for k, colour in palette(shown[spread(shown.size, MOST_CHAINS)].tolist()).items():
+            correlation = floats(quench["correlation"][k])
+            distance = np.arange(correlation.size) / lengths[k]
+            axes.plot(distance, correlation, ".-", color=colour, label=f"t = {times[k]:.0f}")
+        axes.set(xlabel=r"$r/\ell(t)$", ylabel="$C(r, t)$", xlim=(0, 5), title=label)
+        axes.legend()
+    guide = 0.7 * lengths[shown[-1]] * np.sqrt(times[shown] / times[shown[-1]])
+    growth.loglog(times[shown], guide, "--", color="grey", label=r"$\propto\sqrt{t}$")
+    growth.set(xlabel="$t$ (sweeps)", ylabel=r"domain length $\ell$")
+    growth.legend()
+    return grid
+
+
+def open_run(path: str) -> h5py.File:
+    if not h5py.is_hdf5(path):
+        fail(f"{path} is no HDF5 file; for a run in progress, make one with 'ising collect'")
+    run = h5py.File(path, "r")
+    if "final_spins" not in run or not run["T"].size:
+        fail(f"{path} holds no chains of ising")
+    return run
+
+
+def chosen_chains(run: h5py.File, asked: list[int] | None) -> dict[int, str]:
+    """Labels by chain."""
+    count = run["T"].size
+    chains = asked or spread(count, MOST_CHAINS)
+    if not all(0 <= chain < count for chain in chains):
+        fail(f"--chains takes numbers from 0 to {count - 1}")
+    names = ("T", "h", "sample", "replica")
+    records = [{name: run[name][chain] for name in names} for chain in chains]
+    return dict(zip(chains, describe(records, names), strict=True))
+
+
+def strokes(run: h5py.File, name: str, chain: int) -> tuple[Any, Any]:
+    """A series or, if it is long, the extremes of each stretch of it, which look the same."""
+    sweeps, series = run["sweep"], run[name]
+    if sweeps.size <= 2 * MOST_STROKES:
+        return sweeps[:], series[chain]
+    step = math.ceil(sweeps.size / MOST_STROKES)
+    stride = step * max(1, 2**20 // step)
+    extremes = []
+    for first in range(0, sweeps.size, stride):
+        piece = series[chain, first : first + stride]
+        starts = np.arange(0, piece.size, step)
+        extremes.append([extreme.reduceat(piece, starts) for extreme in (np.minimum, np.maximum)])
+    return np.repeat(sweeps[::step], 2), np.concatenate(extremes, axis=1).T.ravel()
+
+
+def draw_series(arguments: Arguments) -> list[Axes]:
+    """time series of single chains"""
+    with open_run(arguments.file) as run:
+        known = {"bond_energy": "bond energy / $N$", "magnetization": "$m$", "overlap": "$q$"}
+        series = {name: label for name, label in known.items() if name in run}
+        chains = chosen_chains(run, arguments.chains)
+        grid = panels(len(series), 1, 9, 2.4)
+        for axes, (name, label) in zip(grid, series.items(), strict=True):
+            for chain, colour in palette(list(chains)).items():
+                sweeps, totals = strokes(run, name, chain)
+                per_site = totals / int(run.attrs["L"]) ** 3
+                axes.plot(sweeps, per_site, color=colour, lw=0.6, label=chains[chain])
+            axes.set(ylabel=label, xmargin=0)
+            if "correlation" in run:
+                axes.set_xscale("symlog", linthresh=1)
+    grid[-1].set_xlabel("sweep")
+    for line in grid[0].legend(loc="upper left", bbox_to_anchor=(1, 1)).get_lines():
+        line.set_linewidth(2)
+    return grid
+
+
+def draw_slices(arguments: Arguments) -> list[Axes]:
+    """a plane of each chain's lattice, over the snapshots or at the end"""
+    with open_run(arguments.file) as run:
+        side, z = int(run.attrs["L"]), arguments.z
+        if not 0 <= z < side:
+            fail(f"--z takes a number from 0 to {side - 1}")
+        chains = chosen_chains(run, arguments.chains)
+        sweeps = run["snapshot_sweep"][:] if "snapshot_sweep" in run else []
+        frames = [] if arguments.final else spread(len(sweeps), MOST_FRAMES)
+        columns = len(frames) or min(len(chains), MOST_CHAINS)
+        grid = panels(len(chains) * max(len(frames), 1), columns, 2.2, 2.4)
+        for place, (chain, label) in enumerate(chains.items()):
+            if frames:
+                row = grid[place * columns : (place + 1) * columns]
+                row[0].set_ylabel(label.replace(", ", "\n"))
+                planes = {f"sweep {sweeps[k]}": run["spins"][chain, k, z] for k in frames}
+            else:
+                row = [grid[place]]
+                planes = {label.replace(", ", "\n"): run["final_spins"][chain, z]}
+            for axes, (title, plane) in zip(row, planes.items(), strict=True):
+                axes.imshow(plane, cmap=SPIN_COLOURS, vmin=-1, vmax=1, origin="lower")
+                axes.set(title=title, xticks=[], yticks=[])
+                axes.spines[:].set_visible(True)
+    return grid
+
+
+def chain_numbers(text: str) -> list[int]:
+    return [int(word) for word in text.split(",")]
+
+
+def parse_arguments(words: Sequence[str]) -> Arguments:
+    parser = argparse.ArgumentParser(description=__doc__)
+    pictures = parser.add_subparsers(dest="picture", required=True, metavar="PICTURE")
+
+    def picture(draw: Callable[[Arguments], list[Axes]], pooled: bool) -> argparse.ArgumentParser:
+        name = draw.__name__.removeprefix("draw_")
+        sub = pictures.add_parser(name, help=draw.__doc__, description=f"Draws {draw.__doc__}.")
+        sub.set_defaults(draw=draw)
+        sub.add_argument("-o", "--output", help="a .png, .pdf or .svg; default: beside the input")
+        if pooled:
+            sub.add_argument("files", nargs="+", metavar="FILE")
+            sub.add_argument("--discard", metavar="SWEEPS", help="as for ising summary")
+        else:
+            sub.add_argument("file", metavar="FILE")
+            sub.add_argument("--chains", type=chain_numbers, help="rows of the file, as in 0,3")
+        return sub
+
+    picture(draw_observables, pooled=True).add_argument(
+        "--columns", type=lambda text: text.split(","), help="of summary --csv, as in abs_m,chi"
+    )
+    picture(draw_critical, pooled=True)
+    picture(draw_quench, pooled=True)
+    picture(draw_series, pooled=False)
+    slices = picture(draw_slices, pooled=False)
+    slices.add_argument("--z", type=int, default=0, help="the plane (default: 0)")
+    slices.add_argument("--final", action="store_true", help="the final lattices alone")
+    return parser.parse_args(words)
+
+
+def main() -> None:
+    arguments = parse_arguments(sys.argv[1:])
+    first = Path(arguments.files[0] if "files" in arguments else arguments.file)
+    output = Path(arguments.output or first.parent / f"{first.stem}_{arguments.picture}.png")
+    if output.suffix.lower() not in (".png", ".pdf", ".svg"):
+        fail(f"{output}: the picture's name must end in .png, .pdf or .svg")
+    matplotlib.rcParams.update(STYLE)
+    try:
+        figure = arguments.draw(arguments)[0].figure
+        output.parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(output)
+    except OSError as error:
+        fail(str(error))
+    print(output)
+
+
+if __name__ == "__main__":
+    main()
