@@ -1,0 +1,95 @@
+#include "stats/curve.h"
+
+#include "fail.h"
+#include "stats/interpolation.h"
+#include "stats/reweighting.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct point *a = &(*(const struct row *const *)left)->point;
+    const struct point *b = &(*(const struct row *const *)right)->point;
+    return a->side != b->side ? a->side - b->side : (a->beta > b->beta) - (a->beta < b->beta);
+}
+
+static bool are_joined(const struct row *hotter, const struct row *colder)
+{
+    return hotter->point.side == colder->point.side &&
+           (point_has_disorder(&hotter->point) || reweighting_overlaps(hotter, colder));
+}
+
+struct curves curves_build(const struct pool *pool, const struct table *table, const bool *is_used)
+{
+    struct curves curves = {0, allocate(table->n_rows, sizeof *curves.of),
+                            allocate(table->n_rows, sizeof(struct row *))};
+    size_t n_rows = 0;
+    for (size_t r = 0; r < table->n_rows; r++)
+        if (is_used[r])
+            curves.rows[n_rows++] = &table->rows[r];
+    qsort(curves.rows, n_rows, sizeof(struct row *), compare_rows);
+
+    for (size_t first = 0, end; first < n_rows; first = end) {
+        for (end = first + 1; end < n_rows && are_joined(curves.rows[end - 1], curves.rows[end]);)
+            end++;
+        const struct point *point = &curves.rows[first]->point;
+        struct curve curve = {
+            .rows = curves.rows + first, .n_rows = end - first, .side = point->side};
+        if (!point_has_disorder(point) || interpolation_attach(&curve))
+            curves.of[curves.count++] = curve;
+    }
+    if (n_rows && !point_has_disorder(&curves.rows[0]->point))
+        reweighting_attach(&curves, pool, table);
+    return curves;
+}
+
+void curves_free(struct curves *curves)
+{
+    for (struct curve *curve = curves->of; curve < curves->of + curves->count; curve++) {
+        if (curve->reweighting)
+            reweighting_free(curve);
+        free(curve->betas);
+    }
+    free(curves->of);
+    free(curves->rows);
+}
+
+static struct observables evaluate(const struct curve *curve, double beta,
+                                   struct observables *deviations)
+{
+    return curve->reweighting ? reweighting_evaluate(curve, beta, deviations)
+                              : interpolation_evaluate(curve, beta, deviations);
+}
+
+double curve_value(const struct curve *curve, double beta, enum observable_id id)
+{
+    return evaluate(curve, beta, NULL).of[id];
+}
+
+void curve_evaluate(const struct curve *curve, double beta, struct curve_point *result)
+{
+    result->n_deviations = curve->n_deviations;
+    result->value = evaluate(curve, beta, result->deviations);
+}
+
+struct expansion *curve_expand(const struct curve *curve, double beta)
+{
+    struct expansion *result = allocate(1, sizeof *result);
+    struct curve_point *below = &result->at, *slope = &result->slope;
+    double step = curve->step;
+    double centre = fmin(fmax(beta, curve->beta_low + step), curve->beta_high - step);
+    curve_evaluate(curve, centre - step, below);
+    curve_evaluate(curve, centre + step, slope);
+    struct observables middle = evaluate(curve, centre, NULL);
+    for (int id = 0; id < OBS_COUNT; id++) {
+        double low = below->value.of[id], high = slope->value.of[id];
+        result->curvature.of[id] = (high - 2 * middle.of[id] + low) / (step * step);
+        slope->value.of[id] = (high - low) / (2 * step);
+        for (size_t j = 0; j < curve->n_deviations; j++)
+            slope->deviations[j].of[id] =
+                (slope->deviations[j].of[id] - below->deviations[j].of[id]) / (2 * step);
+    }
+    curve_evaluate(curve, beta, &result->at);
+    return result;
+}

@@ -1,0 +1,210 @@
+#include "stats/health.h"
+
+#include "fail.h"
+#include "stats/autocorrelation.h"
+
+#include <gsl/gsl_cdf.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define TAUS_NEEDED 100        /* in every chain */
+#define LATE_TAUS_NEEDED 20    /* in its second half, to serve as the standard for the first */
+#define CHANGES_NEEDED 20      /* of the energy, in all chains together */
+#define DRIFT_CHANCE 1e-5      /* of a false alarm, for each quantity and stretch */
+#define DISAGREE_CHANCE 1e-4   /* likewise, for each quantity */
+#define DISAGREE_ALLOWANCE 1.3 /* for the bias of tau, which thousands of replicas would resolve \
+                                */
+#define MAX_STRETCHES 13       /* the first measurement, and the first 1, 2, 4, ... bins */
+
+const struct status_kind status_kinds[STATUS_COUNT] = {
+    [STATUS_OK] = {"ok", NULL},
+    [STATUS_EMPTY] = {"empty", "there are no measurements"},
+    [STATUS_CYCLING] = {"cycling", "Metropolis is caught in a pattern that it flips for ever; use "
+                                   "run.update = heatbath"},
+    [STATUS_FROZEN] = {"frozen", "the energy (almost) never changed, so errors cannot be told"},
+    [STATUS_UNMIXED] = {"unmixed", "lattices do not travel the whole tempering ladder; bring the "
+                                   "temperatures closer, or raise run.sweeps"},
+    [STATUS_DRIFTING] = {"drifting", "the early measurements differ from the late ones; raise "
+                                     "run.thermalize, or use summary --discard SWEEPS"},
+    [STATUS_SHORT] = {"short", "a chain is shorter than 100 tau; raise run.sweeps"},
+    [STATUS_DISAGREE] = {"disagree", "replicas differ by more than their errors allow, so some are "
+                                     "stuck; try a cold start, a longer run or tempering"},
+    [STATUS_TRAPPED] = {"trapped", "the lattice is stuck in slabs, or against the field; use "
+                                   "lattice.start = cold"},
+    [STATUS_QUENCH] = {"quench", "averages over the chains at one time, not equilibrium values"},
+};
+
+/* The chains of a point that have the same length and dynamics, and so the same statistics. */
+struct cohort {
+    struct cohort *next;
+    const struct pool_file *file; /* one that holds some of them */
+    size_t n_chains, n_cycling;
+    uint64_t changes;
+    struct evidence {
+        struct autocovariance whole, late;
+        double early[MAX_STRETCHES]; /* the stretch's mean less the late mean, summed over chains */
+        double reach;                /* the furthest that a late measurement lay from that mean */
+    } of[FLUCTUATING_COUNT];
+};
+
+static bool is_watched(const struct point *point, enum quantity quantity)
+{
+    if (quantity == QUANTITY_M)
+        return point_has_field(point);
+    return quantity != QUANTITY_Q2 || (point->series & SERIES_BIT(SERIES_OVERLAP));
+}
+
+static struct cohort *cohort_for(struct health *health, const struct pool_file *file)
+{
+    struct cohort **link = &health->cohorts;
+    for (; *link; link = &(*link)->next) {
+        const struct pool_file *other = (*link)->file;
+        if (other->count == file->count && other->measure_every == file->measure_every &&
+            other->update == file->update && other->exchange_every == file->exchange_every)
+            return *link;
+    }
+    *link = allocate(1, sizeof **link);
+    (*link)->file = file;
+    return *link;
+}
+
+/* Adds the bins from `from` on, and returns their mean. */
+static double add_bins(struct autocovariance *sums, const struct trace *trace, size_t from,
+                       enum quantity quantity)
+{
+    double means[MAX_BINS], sum = 0, squares = 0, per_bin = 1 / (double)trace->bin_width;
+    size_t n_bins = trace->n_bins - from;
+    for (size_t b = 0; b < n_bins; b++) {
+        means[b] = trace->bins[from + b].sum[quantity] * per_bin;
+        sum += means[b];
+        squares += trace->bins[from + b].squares[quantity];
+    }
+    double mean = sum / (double)n_bins, mean_square = squares * per_bin / (double)n_bins;
+    double variance = mean_square - mean * mean;
+    bool is_rounding = variance < 1e-12 * mean_square; /* a constant away from the origin */
+    autocovariance_add(sums, means, n_bins, (double)trace->bin_width, is_rounding ? 0 : variance);
+    return mean;
+}
+
+static void add_evidence(struct evidence *evidence, const struct trace *trace,
+                         enum quantity quantity)
+{
+    add_bins(&evidence->whole, trace, 0, quantity);
+    double late = add_bins(&evidence->late, trace, trace->late_from, quantity);
+    evidence->reach = fmax(evidence->reach, fmax(trace->late_highest[quantity] - late,
+                                                 late - trace->late_lowest[quantity]));
+    evidence->early[0] += trace->first[quantity] - late;
+    double sum = 0;
+    for (size_t stretch = 1, end = 1, b = 0; end <= trace->late_from; stretch++, end *= 2) {
+        for (; b < end; b++)
+            sum += trace->bins[b].sum[quantity];
+        evidence->early[stretch] += sum / (double)(end * trace->bin_width) - late;
+    }
+}
+
+void health_add_chain(struct health *health, const struct trace *trace, const struct point *point,
+                      const struct pool_file *file)
+{
+    struct cohort *cohort = cohort_for(health, file);
+    cohort->n_chains++;
+    cohort->changes += trace->changes;
+    /* Where no spin feels a local field, every flip is certain and the energy stays at zero. */
+    cohort->n_cycling += file->update == UPDATE_METROPOLIS && trace->bond_energy == 0 &&
+                         !trace->changes && trace->length >= CHANGES_NEEDED;
+    for (int i = 0; i < FLUCTUATING_COUNT; i++)
+        if (is_watched(point, i) || (i == QUANTITY_M && point_has_disorder(point)))
+            add_evidence(&cohort->of[i], trace, i);
+}
+
+/* Compares ever longer first stretches with the second half, by that half's own noise: a transient
+ * would inflate the noise of the whole series until it hid itself. */
+static bool is_drifting(const struct evidence *evidence, double independent_chains)
+{
+    const struct autocovariance *sums = &evidence->late;
+    struct correlation_time late = autocovariance_time(sums);
+    double late_length = (double)sums->n_bins * sums->bin_width;
+    if (!(late_length >= LATE_TAUS_NEEDED * late.tau))
+        return false;
+    double late_values = independent_chains * late_length / (2 * late.tau);
+    double sigmas = gsl_cdf_tdist_Qinv(DRIFT_CHANCE / 2, fmin(late_values / 2, 1e4));
+    for (int stretch = 0; stretch < MAX_STRETCHES; stretch++) {
+        double length = stretch ? ldexp(sums->bin_width, stretch - 1) : 1;
+        double values = independent_chains * fmax(1, length / (2 * late.tau));
+        /* Few values are far from Gaussian, so any one of them may be as extreme as a late one. */
+        double limit = sigmas * sqrt(late.variance * (1 / values + 1 / late_values)) +
+                       evidence->reach / values;
+        if (fabs(evidence->early[stretch]) / (double)sums->n_chains > limit)
+            return true;
+    }
+    return false;
+}
+
+static bool replicas_disagree(const struct health *health, const struct point *point,
+                              const struct verdict *verdict)
+{
+    double freedom = (double)(point->n_chains - point->n_samples);
+    if (freedom == 0)
+        return false;
+    double noise_freedom = (double)point->n_measurements / (8 * verdict->tau_measurements);
+    /* The F distribution's tail; past some hundred degrees of freedom, the allowance dominates. */
+    for (int i = 0; i < FLUCTUATING_COUNT; i++) {
+        if (!is_watched(point, i) || !(verdict->noise[i] > 0))
+            continue;
+        double ratio = health->scatter[i] / freedom / verdict->noise[i] / DISAGREE_ALLOWANCE;
+        if (gsl_cdf_fdist_Q(ratio, fmin(freedom, 500), fmin(noise_freedom, 1e4)) < DISAGREE_CHANCE)
+            return true;
+    }
+    return false;
+}
+
+/* In equilibrium a ferromagnet's share of minority spins is at most 1.5 times its share of broken
+ * bonds (at T_c, 1/2 against 1/3), and it leans towards the field. A long-lived state that breaks
+ * either rule can look perfectly stationary. */
+static bool is_trapped(const struct point *point, const struct observables *values,
+                       const struct verdict *verdict)
+{
+    if (point_has_disorder(point))
+        return false;
+    double m = values->of[OBS_M];
+    double broken = (3 + values->of[OBS_E] + point->h * m) / 6;
+    double minority = (1 - values->of[OBS_ABS_M]) / 2;
+    double m_error = sqrt(verdict->noise[QUANTITY_M] / (double)point->n_measurements);
+    return minority > 2 * broken || (point->h * m < 0 && fabs(m) > 8 * m_error);
+}
+
+struct verdict health_finish(struct health *health, const struct point *point,
+                             const struct observables *values)
+{
+    struct verdict verdict = {.tau_sweeps = NAN, .tau_measurements = NAN};
+    bool found[STATUS_COUNT] = {[STATUS_EMPTY] = !health->cohorts};
+    uint64_t changes = 0;
+    while (health->cohorts) {
+        struct cohort *cohort = health->cohorts;
+        double tau = NAN;
+        for (int i = 0; i < FLUCTUATING_COUNT; i++) {
+            struct correlation_time time = autocovariance_time(&cohort->of[i].whole);
+            verdict.noise[i] = fmax(verdict.noise[i], 2 * time.tau * time.variance);
+            if (!is_watched(point, i))
+                continue;
+            tau = fmax(tau, time.tau);
+            double sharing = i == QUANTITY_Q2 ? 2 : 1; /* an overlap belongs to two chains */
+            found[STATUS_DRIFTING] |=
+                is_drifting(&cohort->of[i], (double)cohort->n_chains / sharing);
+        }
+        verdict.tau_measurements = fmax(verdict.tau_measurements, tau);
+        verdict.tau_sweeps = fmax(verdict.tau_sweeps, tau * (double)cohort->file->measure_every);
+        found[STATUS_SHORT] |= (double)cohort->file->count < TAUS_NEEDED * fmax(tau, 0.5);
+        found[STATUS_CYCLING] |= cohort->n_cycling > 0;
+        changes += cohort->changes;
+        health->cohorts = cohort->next;
+        free(cohort);
+    }
+    double chances = (double)(point->n_measurements - point->n_chains);
+    found[STATUS_FROZEN] = point->T == 0 || (changes < CHANGES_NEEDED && chances >= 49);
+    found[STATUS_DISAGREE] = replicas_disagree(health, point, &verdict);
+    found[STATUS_TRAPPED] = is_trapped(point, values, &verdict);
+    for (int status = STATUS_COUNT - 1; status > STATUS_OK; status--)
+        if (found[status])
+            verdict.status = status;
+    return verdict;
+}

@@ -1,0 +1,47 @@
+/* Whether the averages of a point can be trusted. docs/statistics.md explains each verdict. */
+#ifndef ISING_STATS_HEALTH_H
+#define ISING_STATS_HEALTH_H
+
+#include "stats/trace.h"
+
+enum status {
+    STATUS_OK,
+    STATUS_EMPTY,
+    STATUS_CYCLING,
+    STATUS_FROZEN,
+    STATUS_UNMIXED,
+    STATUS_DRIFTING,
+    STATUS_SHORT,
+    STATUS_DISAGREE,
+    STATUS_TRAPPED,
+    STATUS_QUENCH,
+    STATUS_COUNT
+};
+
+struct status_kind {
+    const char *name, *advice;
+};
+extern const struct status_kind status_kinds[STATUS_COUNT];
+
+/* The evidence on one point. Starts as zeros. */
+struct health {
+    struct cohort *cohorts;
+    /* The sum over chains of length * (the chain's mean - its sample's mean)^2. */
+    double scatter[FLUCTUATING_COUNT];
+};
+
+void health_add_chain(struct health *health, const struct trace *trace, const struct point *point,
+                      const struct pool_file *file);
+
+struct verdict {
+    enum status status;
+    double tau_sweeps, tau_measurements; /* the slowest; NAN if unknown */
+    /* n times the variance of the mean of n measurements of one sample. */
+    double noise[FLUCTUATING_COUNT];
+};
+
+/* Frees the evidence. `values` are the point's averages. */
+struct verdict health_finish(struct health *health, const struct point *point,
+                             const struct observables *values);
+
+#endif

@@ -1,0 +1,27 @@
+/* Where curves cross and where they peak. */
+#ifndef ISING_STATS_LANDMARKS_H
+#define ISING_STATS_LANDMARKS_H
+
+#include "stats/curve.h"
+
+struct landmark {
+    enum observable_id observable;
+    int side, larger_side; /* the second is 0 for a peak */
+    struct estimate beta, value;
+};
+
+/* Starts as zeros; free() `of`. */
+struct landmarks {
+    size_t count;
+    struct landmark *of;
+};
+
+/* Adds, for each size, where the next larger one that clearly does so rises through it. */
+void landmarks_add_crossings(struct landmarks *list, const struct curves *curves,
+                             enum observable_id id);
+
+/* Adds each size's maximum, unless it lies at an end of what was simulated. */
+void landmarks_add_peaks(struct landmarks *list, const struct curves *curves,
+                         enum observable_id id);
+
+#endif

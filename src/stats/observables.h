@@ -1,0 +1,163 @@
+/* The physical quantities, each defined once, and their jackknife errors. */
+#ifndef ISING_STATS_OBSERVABLES_H
+#define ISING_STATS_OBSERVABLES_H
+
+#include "stats/pool.h"
+
+/* What a measurement contributes to an average. All but the structure factors are per site. */
+enum quantity {
+    QUANTITY_E,
+    QUANTITY_M,
+    QUANTITY_ABS_M,
+    QUANTITY_M2,
+    QUANTITY_Q2,
+    FLUCTUATING_COUNT, /* of those above, the variance is wanted too */
+    QUANTITY_Q = FLUCTUATING_COUNT,
+    QUANTITY_ABS_Q,
+    QUANTITY_F,
+    QUANTITY_F_Q,
+    QUANTITY_COUNT
+};
+
+/* The series that quantities are made of. */
+#define QUANTITY_SERIES (~(SERIES_BIT(SERIES_SWAPS) | SERIES_BIT(SERIES_ROUND_TRIPS)))
+
+struct quantities {
+    double of[QUANTITY_COUNT];
+};
+
+/* Sums over measurements of each quantity less an origin. With a typical value for the origin, a
+ * variance keeps its digits even where it is 1e-14 of the squared mean. */
+struct moments {
+    double count;
+    double sum[QUANTITY_COUNT];
+    double squares[FLUCTUATING_COUNT];
+};
+
+/* Thermal averages of one disorder sample, or sums of them over `count` samples. */
+struct averages {
+    double count;
+    double mean[QUANTITY_COUNT];
+    double variance[FLUCTUATING_COUNT];
+    double squared_mean[FLUCTUATING_COUNT];
+};
+
+enum observable_id {
+    OBS_E,
+    OBS_M,
+    OBS_ABS_M,
+    OBS_CHI,
+    OBS_C,
+    OBS_BINDER,
+    OBS_XI,
+    OBS_CHI_CONNECTED,
+    OBS_CHI_DISCONNECTED,
+    OBS_Q,
+    OBS_ABS_Q,
+    OBS_Q2,
+    OBS_Q_BINDER,
+    OBS_XI_SG,
+    OBS_DOMAIN_LENGTH,
+    OBS_M2,
+    OBS_COUNT
+};
+#define OBS_BIT(observable) (1U << (observable))
+#define BASIC_OBSERVABLES (OBS_BIT(OBS_BINDER + 1) - 1)
+
+/* As in the CSV header. */
+extern const char *const observable_names[OBS_COUNT];
+
+/* NAN stands for undefined, here and in an estimate. */
+struct observables {
+    double of[OBS_COUNT];
+};
+
+struct estimate {
+    double value, error;
+};
+
+static inline struct estimate estimate_reciprocal(struct estimate x)
+{
+    return (struct estimate){1 / x.value, x.error / (x.value * x.value)};
+}
+
+static inline struct quantities piece_quantities(const struct piece *piece, size_t k,
+                                                 const struct point *point, double per_site)
+{
+    double m = (double)piece->of[SERIES_MAGNETIZATION][k].total * per_site;
+    double q =
+        piece->of[SERIES_OVERLAP] ? (double)piece->of[SERIES_OVERLAP][k].total * per_site : 0;
+    const union measurement *f = piece->of[SERIES_STRUCTURE_FACTOR];
+    const union measurement *f_q = piece->of[SERIES_OVERLAP_STRUCTURE_FACTOR];
+    return (struct quantities){{[QUANTITY_E] = piece_energy(piece, k, point) * per_site,
+                                [QUANTITY_M] = m,
+                                [QUANTITY_ABS_M] = __builtin_fabs(m),
+                                [QUANTITY_M2] = m * m,
+                                [QUANTITY_Q2] = q * q,
+                                [QUANTITY_Q] = q,
+                                [QUANTITY_ABS_Q] = __builtin_fabs(q),
+                                [QUANTITY_F] = f ? f[k].real : 0,
+                                [QUANTITY_F_Q] = f_q ? f_q[k].real : 0}};
+}
+
+static inline void moments_record(struct moments *moments, const struct quantities *values,
+                                  const struct quantities *origin)
+{
+    moments->count++;
+#pragma GCC unroll 16
+    for (int i = 0; i < QUANTITY_COUNT; i++) {
+        double offset = values->of[i] - origin->of[i];
+        moments->sum[i] += offset;
+        if (i < FLUCTUATING_COUNT)
+            moments->squares[i] += offset * offset;
+    }
+}
+
+/* *to += weight * *from */
+static inline void moments_add(struct moments *to, const struct moments *from, double weight)
+{
+    to->count += weight * from->count;
+#pragma GCC unroll 16
+    for (int i = 0; i < QUANTITY_COUNT; i++)
+        to->sum[i] += weight * from->sum[i];
+#pragma GCC unroll 16
+    for (int i = 0; i < FLUCTUATING_COUNT; i++)
+        to->squares[i] += weight * from->squares[i];
+}
+void averages_add(struct averages *to, const struct averages *from, double weight);
+
+struct averages moments_average(const struct moments *moments, const struct quantities *origin);
+
+/* The set of OBS_BIT()s that an equilibrium run at this point gives. */
+unsigned point_observables(const struct point *point);
+
+/* Those of the point's size and model at `beta`; the others are undefined. */
+struct observables observables_from(const struct averages *averages, const struct point *point,
+                                    double beta);
+
+/* Turns n results, each with one block left out, into deviations: their squares sum to the
+ * jackknife variance times `inflation`. Errors of smooth functions of several results, covariances
+ * included, follow by carrying each deviation through. */
+void jackknife_deviations(double *results, size_t n, size_t stride, double inflation);
+double deviations_error(const double *deviations, size_t n, size_t stride);
+/* The same for every observable. */
+void observables_deviations(struct observables *results, size_t n, double inflation);
+double observables_error(const struct observables *deviations, size_t n, enum observable_id id);
+
+/* How to cut a series of `length` measurements, with autocorrelation time `tau`, into blocks: 16,
+ * and up to `most` (a power of two) where they stay long. Neighbouring blocks still correlate a
+ * little; `inflation` restores the variance that this hides. */
+struct blocking {
+    size_t n_blocks;
+    double inflation;
+};
+struct blocking blocking_for(double length, double tau, size_t most);
+
+/* The block of a measurement that lies at `fraction` in [0, 1) of its chain's length. */
+static inline size_t block_of(const struct point *point, const struct member *member,
+                              double fraction, size_t n_blocks)
+{
+    return (member->unit * n_blocks + (size_t)(fraction * (double)n_blocks)) / point->n_units;
+}
+
+#endif

@@ -1,0 +1,337 @@
+#include "stats/pool.h"
+
+#include "fail.h"
+#include "hash.h"
+#include "stats/shard_roll.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A chain while it is being sorted. */
+struct entry {
+    double T, h;
+    uint64_t key;
+    uint32_t file, chain, sample, replica;
+};
+
+/* What the chains of a file share. */
+struct origin {
+    int side;
+    uint64_t seed;
+    struct disorder disorder;
+    unsigned series;
+    double *beta; /* of each chain: 1 / T would not give back a typed beta */
+};
+
+struct index {
+    struct origin *origins;
+    struct entry *entries;
+    size_t n_entries, capacity;
+};
+
+#define RETURN_IF_ORDERED(a, b) \
+    if ((a) != (b))             \
+    return (a) < (b) ? -1 : 1
+
+int point_compare(const struct point *a, const struct point *b)
+{
+    RETURN_IF_ORDERED(a->side, b->side);
+    RETURN_IF_ORDERED(a->negative_bonds, b->negative_bonds);
+    RETURN_IF_ORDERED(a->random_field, b->random_field);
+    RETURN_IF_ORDERED(a->h, b->h);
+    RETURN_IF_ORDERED(a->T, b->T);
+    return 0;
+}
+
+struct point_name point_name(const struct point *point)
+{
+    const char *names[] = {"h", "random_field", "negative_bonds"};
+    double values[] = {point->h, point->random_field, point->negative_bonds};
+    struct point_name name;
+    int length = snprintf(name.text, sizeof name.text, "L = %d, T = %.9g", point->side, point->T);
+    for (size_t i = 0; i < 3; i++)
+        if (values[i] != 0)
+            length += snprintf(name.text + length, sizeof name.text - (size_t)length, ", %s = %.9g",
+                               names[i], values[i]);
+    return name;
+}
+
+static struct point entry_point(const struct entry *entry, const struct origin *origins)
+{
+    const struct origin *origin = &origins[entry->file];
+    return (struct point){.side = origin->side,
+                          .T = entry->T,
+                          .h = entry->h,
+                          .random_field = origin->disorder.random_field,
+                          .negative_bonds = origin->disorder.negative_bonds,
+                          .series = origin->series};
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    RETURN_IF_ORDERED(a->key, b->key);
+    RETURN_IF_ORDERED(a->file, b->file);
+    return 0;
+}
+
+/* The order does not depend on the files, so neither do the jackknife's blocks. */
+static int compare_places(const void *left, const void *right, void *context)
+{
+    const struct entry *a = left, *b = right;
+    const struct origin *origins = context;
+    struct point point_a = entry_point(a, origins), point_b = entry_point(b, origins);
+    int order = point_compare(&point_a, &point_b);
+    if (order)
+        return order;
+    RETURN_IF_ORDERED(origins[a->file].disorder.seed, origins[b->file].disorder.seed);
+    RETURN_IF_ORDERED(a->sample, b->sample);
+    RETURN_IF_ORDERED(origins[a->file].seed, origins[b->file].seed);
+    RETURN_IF_ORDERED(a->replica, b->replica);
+    RETURN_IF_ORDERED(a->key, b->key);
+    return 0;
+}
+
+static uint64_t hash_chains(const struct run_info *info)
+{
+    uint64_t hash = hash_word(hash_word(0, info->measurements.first), info->measurements.every);
+    for (size_t c = 0; c < info->n_chains; c++)
+        hash = hash_word(hash, info->chains[c].key);
+    return hash;
+}
+
+static uint64_t count_discarded(const struct run_info *info, uint64_t discard)
+{
+    const struct sweep_axis *axis = &info->measurements;
+    uint64_t low = 0, high = discard ? axis->count : 0;
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        if (axis_sweep(axis, middle) <= info->thermalize + discard)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void index_add(struct index *index, uint32_t file, const struct run_info *info)
+{
+    bool has_disorder = info->disorder.random_field != 0 || info->disorder.negative_bonds != 0;
+    struct origin *origin = &index->origins[file];
+    *origin = (struct origin){.side = info->side,
+                              .seed = info->seed,
+                              .disorder = has_disorder ? info->disorder : (struct disorder){0},
+                              .series = info->series,
+                              .beta = allocate(info->n_chains, sizeof(double))};
+    if (index->n_entries + info->n_chains > index->capacity) {
+        index->capacity = index->n_entries * 2 + info->n_chains;
+        index->entries = reallocate(index->entries, index->capacity, sizeof *index->entries);
+    }
+    for (uint32_t c = 0; c < info->n_chains; c++) {
+        const struct chain_label *label = &info->chains[c];
+        origin->beta[c] = label->beta;
+        index->entries[index->n_entries++] =
+            (struct entry){label->T, label->h, label->key, file, c, label->sample, label->replica};
+    }
+}
+
+static void refuse_duplicates(const struct pool *pool, struct index *index)
+{
+    qsort(index->entries, index->n_entries, sizeof *index->entries, compare_keys);
+    for (size_t i = 1; i < index->n_entries; i++) {
+        const struct entry *a = &index->entries[i - 1], *b = &index->entries[i];
+        if (a->key != b->key)
+            continue;
+        struct point point = entry_point(a, index->origins);
+        fail("a chain is present twice, in %s and in %s (%s, sample %u, replica %u, seed %" PRIu64
+             "); such duplicates would make the errors too small. Leave one file out, or run it "
+             "with another run.seed",
+             pool->files[a->file].path, pool->files[b->file].path, point_name(&point).text,
+             a->sample, a->replica, index->origins[a->file].seed);
+    }
+}
+
+/* Makes the next point of the pool from its entries. */
+static void add_point(struct pool *pool, const struct origin *origins, const struct entry *entries,
+                      size_t n_entries)
+{
+    struct point point = entry_point(entries, origins);
+    point.beta = origins[entries->file].beta[entries->chain];
+    point.first_sample = pool->n_samples;
+    for (size_t i = 0; i < n_entries; i++)
+        point.series &= origins[entries[i].file].series;
+
+    const struct entry *previous = NULL;
+    for (const struct entry *entry = entries; entry < entries + n_entries; entry++) {
+        const struct pool_file *file = &pool->files[entry->file];
+        const struct origin *origin = &origins[entry->file];
+        if (!file->count)
+            continue;
+        bool new_sample = !previous || previous->sample != entry->sample ||
+                          origins[previous->file].disorder.seed != origin->disorder.seed;
+        if (new_sample) {
+            point.n_samples++;
+            point.samples_hash =
+                hash_word(hash_word(point.samples_hash, origin->disorder.seed), entry->sample);
+        }
+        if (new_sample || !(point.series & SERIES_BIT(SERIES_OVERLAP)) ||
+            origins[previous->file].seed != origin->seed)
+            point.n_units++;
+        size_t sample = point.first_sample + point.n_samples - 1;
+        file->members[entry->chain] = (struct member){(uint32_t)pool->n_points, (uint32_t)sample,
+                                                      (uint32_t)point.n_units - 1};
+        pool->sample_chains[sample]++;
+        point.n_chains++;
+        point.n_measurements += file->count;
+        previous = entry;
+    }
+    if (!point.n_chains)
+        point.n_chains = n_entries;
+    pool->n_samples += point.n_samples;
+    pool->points[pool->n_points++] = point;
+}
+
+static void sort_into_points(struct pool *pool, struct index *index)
+{
+    qsort_r(index->entries, index->n_entries, sizeof *index->entries, compare_places,
+            index->origins);
+    pool->points = allocate(index->n_entries, sizeof *pool->points);
+    pool->sample_chains = allocate(index->n_entries, sizeof *pool->sample_chains);
+    for (size_t first = 0, end = 0; first < index->n_entries; first = end) {
+        struct point point = entry_point(&index->entries[first], index->origins);
+        for (; end < index->n_entries; end++) {
+            struct point next = entry_point(&index->entries[end], index->origins);
+            if (point_compare(&point, &next))
+                break;
+        }
+        add_point(pool, index->origins, index->entries + first, end - first);
+    }
+}
+
+struct pool *pool_open(struct pool_request request)
+{
+    struct pool *pool = allocate(1, sizeof *pool);
+    pool->n_files = request.n_paths;
+    pool->files = allocate(request.n_paths, sizeof *pool->files);
+    struct index index = {.origins = allocate(request.n_paths, sizeof *index.origins),
+                          .entries = allocate(1, sizeof *index.entries)};
+    struct shard_roll *roll = shard_roll_create();
+    bool any_discarded = false, any_kept = false;
+
+    for (uint32_t f = 0; f < request.n_paths; f++) {
+        struct reader *reader = reader_open(request.paths[f]);
+        const struct run_info *info = reader_info(reader);
+        if (f && info->is_quench != pool->is_quench)
+            fail("%s is a quench and %s is not; give the two kinds of run separately",
+                 request.paths[info->is_quench ? f : 0], request.paths[info->is_quench ? 0 : f]);
+        pool->is_quench = info->is_quench;
+        uint64_t discarded = count_discarded(info, request.discard);
+        struct pool_file *file = &pool->files[f];
+        *file = (struct pool_file){
+            .path = request.paths[f],
+            .reader = info->state == RUN_UNFINISHED || request.n_paths == 1 ? reader : NULL,
+            .chains_hash = hash_chains(info),
+            .first = discarded,
+            .count = info->n_chains ? info->measurements.count - discarded : 0,
+            .measure_every = info->measurements.every,
+            .update = info->update,
+            .exchange_every = info->exchange_every,
+            .n_chains = info->n_chains,
+            .members = allocate(info->n_chains, sizeof *file->members)};
+        any_discarded |= discarded > 0;
+        any_kept |= file->count > 0;
+        index_add(&index, f, info);
+        if (request.names_shards)
+            shard_roll_add(roll, info);
+        pool_release(file, reader);
+    }
+    if (any_discarded && !any_kept)
+        fail("--discard %" PRIu64 " leaves no measurements; it counts sweeps from the end of "
+             "thermalisation, and must be less than run.sweeps",
+             request.discard);
+    if (pool->n_files > 1)
+        refuse_duplicates(pool, &index);
+    shard_roll_finish(roll);
+    sort_into_points(pool, &index);
+
+    for (size_t f = 0; f < pool->n_files; f++)
+        free(index.origins[f].beta);
+    free(index.origins);
+    free(index.entries);
+    return pool;
+}
+
+void pool_close(struct pool *pool)
+{
+    for (size_t f = 0; f < pool->n_files; f++) {
+        if (pool->files[f].reader)
+            reader_close(pool->files[f].reader);
+        free(pool->files[f].members);
+    }
+    free(pool->files);
+    free(pool->points);
+    free(pool->sample_chains);
+    free(pool);
+}
+
+/* Finished files are opened anew, since a sweep can have more than may be open at once. */
+struct reader *pool_acquire(const struct pool_file *file)
+{
+    if (file->reader)
+        return file->reader;
+    struct reader *reader = reader_open(file->path);
+    const struct run_info *info = reader_info(reader);
+    if (hash_chains(info) != file->chains_hash ||
+        info->measurements.count < file->first + file->count)
+        fail("%s was replaced while it was being read; run the command again", file->path);
+    return reader;
+}
+
+void pool_release(const struct pool_file *file, struct reader *reader)
+{
+    if (reader != file->reader)
+        reader_close(reader);
+}
+
+static uint64_t next_multiple(uint64_t from, uint64_t step, uint64_t limit)
+{
+    uint64_t next = (from / step + 1) * step;
+    return next < limit ? next : limit;
+}
+
+void pool_scan(const struct pool_file *file, unsigned series, size_t band,
+               void (*visit)(void *context, const struct piece *piece), void *context)
+{
+    if (!file->count)
+        return;
+    struct reader *reader = pool_acquire(file);
+    struct block tile = reader_tile(reader);
+    series &= reader_info(reader)->series;
+    union measurement *values[SERIES_COUNT] = {0};
+    for (int s = 0; s < SERIES_COUNT; s++)
+        if (series & SERIES_BIT(s))
+            values[s] = allocate(tile.n_chains * tile.count, sizeof *values[s]);
+
+    uint64_t end = file->first + file->count;
+    for (struct block block = {0}; block.chain < file->n_chains; block.chain += block.n_chains) {
+        block.n_chains = next_multiple(block.chain, tile.n_chains, file->n_chains) - block.chain;
+        if (block.n_chains > band)
+            block.n_chains = band;
+        for (block.first = file->first; block.first < end; block.first += block.count) {
+            block.count = next_multiple(block.first, tile.count, end) - block.first;
+            for (int s = 0; s < SERIES_COUNT; s++)
+                if (values[s])
+                    reader_series(reader, s, block, values[s]);
+            for (size_t c = 0; c < block.n_chains; c++) {
+                struct piece piece = {block.chain + c, block.first - file->first, block.count, {0}};
+                for (int s = 0; s < SERIES_COUNT; s++)
+                    piece.of[s] = values[s] ? values[s] + c * block.count : NULL;
+                visit(context, &piece);
+            }
+        }
+    }
+    for (int s = 0; s < SERIES_COUNT; s++)
+        free(values[s]);
+    pool_release(file, reader);
+}

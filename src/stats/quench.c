@@ -1,0 +1,258 @@
+#include "stats/quench.h"
+
+#include "fail.h"
+#include "packed.h"
+
+#include <gsl/gsl_fit.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define QUENCH_BLOCKS 64
+#define VALUES_IN_MEMORY (1 << 22)
+/* Domains grow by a power law once they are past the lattice spacing, until they feel the size. */
+#define GROWTH_FROM_LENGTH 2.0
+#define GROWTH_TO_SHARE 0.125
+
+/* A record holds sums over chains at one time. */
+enum { RECORD_WEIGHT, RECORD_E, RECORD_M, RECORD_ABS_M, RECORD_CORRELATION };
+
+struct history {
+    const struct pool_file *file; /* the first that holds the point */
+    size_t n_times, n_blocks, n_distances, record_size;
+    uint64_t *sweeps;
+    double *records; /* [block][time]; times past n_times are not reached by every chain */
+    size_t times_held;
+};
+
+struct quench_scan {
+    const struct pool *pool;
+    const struct pool_file *file;
+    struct history *histories;
+};
+
+double domain_length(const double *correlation, size_t count)
+{
+    for (size_t r = 1; r < count; r++)
+        if (correlation[r] <= 0.5)
+            return (double)r - (0.5 - correlation[r]) / (correlation[r - 1] - correlation[r]);
+    return NAN;
+}
+
+static double *history_record(const struct history *history, size_t block, size_t time)
+{
+    return history->records + (block * history->times_held + time) * history->record_size;
+}
+
+static void history_join(struct history *history, const struct point *point,
+                         const struct pool_file *file, const struct sweep_axis *axis)
+{
+    if (!history->file) {
+        size_t units = point->n_samples > 1 ? point->n_samples : point->n_units;
+        history->file = file;
+        history->n_times = history->times_held = file->count;
+        history->n_blocks = units < QUENCH_BLOCKS ? units : QUENCH_BLOCKS;
+        history->n_distances = (size_t)point->side / 2 + 1;
+        history->record_size = RECORD_CORRELATION + history->n_distances;
+        history->sweeps = allocate(file->count, sizeof *history->sweeps);
+        history->records =
+            allocate(history->n_blocks * file->count, history->record_size * sizeof(double));
+        for (size_t t = 0; t < file->count; t++)
+            history->sweeps[t] = axis_sweep(axis, file->first + t);
+    }
+    if (file->count < history->n_times)
+        history->n_times = file->count;
+    bool same = file->update == history->file->update;
+    for (size_t t = 0; t < history->n_times; t++)
+        same &= history->sweeps[t] == axis_sweep(axis, file->first + t);
+    if (!same)
+        fail("%s and %s are quenches at %s with another run.update or run.log_times, and cannot "
+             "be pooled; give them separately",
+             history->file->path, file->path, point_name(point).text);
+}
+
+/* The record of a chain at a time, or NULL. Each sample weighs the same, whatever its replicas. */
+static double *chain_record(const struct quench_scan *scan, size_t chain, size_t time,
+                            double *weight)
+{
+    const struct member *member = &scan->file->members[chain];
+    const struct point *point = &scan->pool->points[member->point];
+    const struct history *history = &scan->histories[member->point];
+    size_t unit = point->n_samples > 1 ? member->sample - point->first_sample : member->unit;
+    *weight = point->n_samples > 1 ? 1.0 / scan->pool->sample_chains[member->sample] : 1;
+    return time < history->n_times ? history_record(history, unit % history->n_blocks, time) : NULL;
+}
+
+/* Totals stay whole numbers here, so that chains which are all alike give no error bar. */
+static void record_piece(void *context, const struct piece *piece)
+{
+    const struct quench_scan *scan = context;
+    const struct point *point = &scan->pool->points[scan->file->members[piece->chain].point];
+    for (size_t k = 0; k < piece->count; k++) {
+        double weight, *record = chain_record(scan, piece->chain, piece->first + k, &weight);
+        if (!record)
+            break;
+        double magnetization = (double)piece->of[SERIES_MAGNETIZATION][k].total;
+        record[RECORD_WEIGHT] += weight;
+        record[RECORD_E] += weight * piece_energy(piece, k, point);
+        record[RECORD_M] += weight * magnetization;
+        record[RECORD_ABS_M] += weight * fabs(magnetization);
+    }
+}
+
+static void record_correlations(const struct quench_scan *scan, struct reader *reader)
+{
+    const struct pool_file *file = scan->file;
+    size_t n_distances = (size_t)reader_info(reader)->side / 2 + 1;
+    size_t band = VALUES_IN_MEMORY / (n_distances * file->count) + 1;
+    int64_t *sums = allocate(band * file->count, n_distances * sizeof *sums);
+    for (size_t chain = 0; chain < file->n_chains; chain += band) {
+        size_t n_chains = file->n_chains - chain < band ? file->n_chains - chain : band;
+        reader_correlation(reader, (struct block){chain, n_chains, file->first, file->count}, sums);
+        for (size_t i = 0; i < n_chains * file->count; i++) {
+            double weight;
+            double *record = chain_record(scan, chain + i / file->count, i % file->count, &weight);
+            for (size_t r = 0; record && r < n_distances; r++)
+                record[RECORD_CORRELATION + r] += weight * (double)sums[i * n_distances + r];
+        }
+    }
+    free(sums);
+}
+
+static void record_file(struct quench_scan *scan)
+{
+    const struct pool_file *file = scan->file;
+    struct reader *reader = pool_acquire(file);
+    for (size_t c = 0; c < file->n_chains; c++) {
+        uint32_t point = file->members[c].point;
+        history_join(&scan->histories[point], &scan->pool->points[point], file,
+                     &reader_info(reader)->measurements);
+    }
+    record_correlations(scan, reader);
+    pool_release(file, reader);
+    pool_scan(file, QUANTITY_SERIES, file->n_chains, record_piece, scan);
+}
+
+/* Fills means[j] with the record's means per site without block j, and means[n_blocks] with all. */
+static void jackknife_means(const struct history *history, size_t time, int side, double *means)
+{
+    size_t n = history->n_blocks, size = history->record_size;
+    double *total = means + n * size;
+    memset(total, 0, size * sizeof *total);
+    for (size_t j = 0; j < n; j++)
+        for (size_t i = 0; i < size; i++)
+            total[i] += history_record(history, j, time)[i];
+    for (size_t j = 0; j <= n; j++) {
+        double *mean = means + j * size;
+        for (size_t i = 0; j < n && i < size; i++)
+            mean[i] = total[i] - history_record(history, j, time)[i];
+        for (size_t i = RECORD_WEIGHT + 1; i < size; i++)
+            mean[i] /= mean[RECORD_WEIGHT] * (double)site_count(side);
+    }
+}
+
+static struct row time_row(const struct history *history, const struct point *point, size_t time)
+{
+    size_t n = history->n_blocks, size = history->record_size;
+    struct row row = row_blank(point);
+    row.observables = BASIC_OBSERVABLES | OBS_BIT(OBS_DOMAIN_LENGTH);
+    row.status = STATUS_QUENCH;
+    row.sweep = history->sweeps[time];
+    row.n_blocks = n;
+    row.deviations = allocate(n + 1, sizeof *row.deviations);
+    row.correlation = allocate(history->n_distances, sizeof *row.correlation);
+
+    double *means = allocate(n + 1, size * sizeof *means);
+    jackknife_means(history, time, point->side, means);
+    for (size_t j = 0; j <= n; j++) {
+        const double *mean = means + j * size;
+        double *of = row.deviations[j].of;
+        for (int id = 0; id < OBS_COUNT; id++)
+            of[id] = NAN;
+        of[OBS_E] = mean[RECORD_E];
+        of[OBS_M] = mean[RECORD_M];
+        of[OBS_ABS_M] = mean[RECORD_ABS_M];
+        of[OBS_DOMAIN_LENGTH] = domain_length(mean + RECORD_CORRELATION, history->n_distances);
+    }
+    observables_deviations(row.deviations, n, 1);
+    for (int id = 0; id < OBS_COUNT; id++)
+        row.of[id] =
+            (struct estimate){row.deviations[n].of[id], observables_error(row.deviations, n, id)};
+    for (size_t r = 0; r < history->n_distances; r++) {
+        double *column = means + RECORD_CORRELATION + r;
+        jackknife_deviations(column, n, size, 1);
+        row.correlation[r] = (struct estimate){column[n * size], deviations_error(column, n, size)};
+    }
+    free(means);
+    return row;
+}
+
+static double slope_of(const double *x, const double *y, size_t n)
+{
+    double intercept, slope, unused[4];
+    gsl_fit_linear(x, 1, y, 1, n, &intercept, &slope, unused, unused + 1, unused + 2, unused + 3);
+    return slope;
+}
+
+/* The slope of ln(length) against ln(t). The jackknife carries the correlation between times. */
+static struct estimate growth_exponent(const struct row *rows, size_t n_rows)
+{
+    size_t first = 0, n = 0;
+    while (first < n_rows &&
+           !(rows[first].sweep && rows[first].of[OBS_DOMAIN_LENGTH].value >= GROWTH_FROM_LENGTH))
+        first++;
+    rows += first;
+    while (first + n < n_rows &&
+           rows[n].of[OBS_DOMAIN_LENGTH].value <= GROWTH_TO_SHARE * rows[n].point.side)
+        n++;
+    if (n < 3)
+        return (struct estimate){NAN, NAN};
+
+    double *x = allocate(2 * n, sizeof *x), *y = x + n, deviations[QUENCH_BLOCKS];
+    for (size_t t = 0; t < n; t++) {
+        x[t] = log((double)rows[t].sweep);
+        y[t] = log(rows[t].of[OBS_DOMAIN_LENGTH].value);
+    }
+    double exponent = slope_of(x, y, n);
+    for (size_t j = 0; j < rows->n_blocks; j++) {
+        for (size_t t = 0; t < n; t++)
+            y[t] =
+                rows[t].deviations[j].of[OBS_DOMAIN_LENGTH] / rows[t].of[OBS_DOMAIN_LENGTH].value;
+        deviations[j] = slope_of(x, y, n);
+    }
+    free(x);
+    return (struct estimate){exponent, deviations_error(deviations, rows->n_blocks, 1)};
+}
+
+struct table quench_table(const struct pool *pool, bool keep_deviations)
+{
+    struct quench_scan scan = {pool, NULL, allocate(pool->n_points, sizeof *scan.histories)};
+    for (scan.file = pool->files; scan.file < pool->files + pool->n_files; scan.file++)
+        if (scan.file->count)
+            record_file(&scan);
+
+    size_t most_rows = pool->n_points;
+    for (size_t p = 0; p < pool->n_points; p++)
+        most_rows += scan.histories[p].n_times;
+    struct table table = {true, 0, allocate(most_rows, sizeof *table.rows)};
+    for (size_t p = 0; p < pool->n_points; p++) {
+        struct history *history = &scan.histories[p];
+        struct row *rows = table.rows + table.n_rows;
+        rows[0] = row_blank(&pool->points[p]);
+        for (size_t t = 0; t < history->n_times; t++)
+            rows[t] = time_row(history, &pool->points[p], t);
+        struct estimate growth = growth_exponent(rows, history->n_times);
+        for (size_t t = 0; t < history->n_times; t++) {
+            rows[t].growth = growth;
+            if (!keep_deviations) {
+                free(rows[t].deviations);
+                rows[t].deviations = NULL;
+            }
+        }
+        table.n_rows += history->n_times ? history->n_times : 1;
+        free(history->sweeps);
+        free(history->records);
+    }
+    free(scan.histories);
+    return table;
+}

@@ -1,0 +1,49 @@
+#include "stats/scaling_fit.h"
+
+#include <gsl/gsl_cdf.h>
+#include <gsl/gsl_multifit.h>
+#include <math.h>
+
+enum { INTERCEPT, SLOPE, LEADING, NEXT, N_PARAMETERS };
+
+struct scaling_fit scaling_fit(struct scaling_datum *data, size_t n, struct corrections corrections)
+{
+    gsl_matrix *design = gsl_matrix_calloc(n + 2, N_PARAMETERS);
+    gsl_vector *y = gsl_vector_calloc(n + 2);
+    for (size_t i = 0; i < n; i++) {
+        double power = pow(data[i].side, -corrections.omega);
+        double terms[N_PARAMETERS] = {1, data[i].x, power, power * power};
+        for (size_t p = 0; p < N_PARAMETERS; p++)
+            gsl_matrix_set(design, i, p, terms[p] / data[i].error);
+        gsl_vector_set(y, i, data[i].y / data[i].error);
+    }
+    gsl_matrix_set(design, n, LEADING, 1 / corrections.a_width);
+    gsl_matrix_set(design, n + 1, NEXT, 1 / corrections.b_width);
+
+    double best[N_PARAMETERS] = {NAN, NAN}, covariance[N_PARAMETERS][N_PARAMETERS] = {0};
+    gsl_vector_view best_view = gsl_vector_view_array(best, N_PARAMETERS);
+    gsl_matrix_view covariance_view =
+        gsl_matrix_view_array((double *)covariance, N_PARAMETERS, N_PARAMETERS);
+    gsl_vector *weights = gsl_vector_alloc(n + 2); /* unweighted, GSL would rescale the errors */
+    gsl_vector_set_all(weights, 1);
+    gsl_multifit_linear_workspace *workspace = gsl_multifit_linear_alloc(n + 2, N_PARAMETERS);
+    struct scaling_fit fit = {.freedom = n - 2};
+    gsl_multifit_wlinear(design, weights, y, &best_view.vector, &covariance_view.matrix, &fit.chi2,
+                         workspace);
+
+    fit.intercept = (struct estimate){best[INTERCEPT], sqrt(covariance[INTERCEPT][INTERCEPT])};
+    fit.slope = (struct estimate){best[SLOPE], sqrt(covariance[SLOPE][SLOPE])};
+    fit.slope_prior_error = hypot(covariance[SLOPE][LEADING] / corrections.a_width,
+                                  covariance[SLOPE][NEXT] / corrections.b_width);
+    fit.chance = fit.freedom ? gsl_cdf_chisq_Q(fit.chi2, (double)fit.freedom) : NAN;
+    for (size_t i = 0; i < n; i++) {
+        data[i].gain = 0;
+        for (size_t p = 0; p < N_PARAMETERS; p++)
+            data[i].gain += covariance[SLOPE][p] * gsl_matrix_get(design, i, p) / data[i].error;
+    }
+    gsl_multifit_linear_free(workspace);
+    gsl_vector_free(weights);
+    gsl_vector_free(y);
+    gsl_matrix_free(design);
+    return fit;
+}

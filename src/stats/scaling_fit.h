@@ -1,0 +1,35 @@
+/* A straight line with corrections to scaling, fitted over lattice sizes:
+ *
+ *     y = intercept + slope * x + a L^-omega + b L^-2omega
+ *
+ * A few sizes cannot fix all four. Leaving a or b out would claim that it is zero, so they stay in,
+ * with Gaussian priors about zero, and what the data do not fix of them shows in the errors. */
+#ifndef ISING_STATS_SCALING_FIT_H
+#define ISING_STATS_SCALING_FIT_H
+
+#include "stats/observables.h"
+
+struct scaling_datum {
+    int side;
+    double x, y, error;
+    double gain; /* set by the fit: the derivative of its slope by this y */
+};
+
+struct corrections {
+    double omega;
+    double a_width, b_width; /* of the priors */
+};
+
+struct scaling_fit {
+    struct estimate intercept, slope;
+    double slope_prior_error; /* the part of the slope's error that comes from the priors */
+    double chi2;
+    size_t freedom;
+    double chance; /* of a larger chi2; NAN with only two sizes */
+};
+
+/* For n >= 2 independent sizes. */
+struct scaling_fit scaling_fit(struct scaling_datum *data, size_t n,
+                               struct corrections corrections);
+
+#endif

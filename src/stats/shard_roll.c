@@ -1,0 +1,109 @@
+#include "stats/shard_roll.h"
+
+#include "config/plan.h"
+#include "fail.h"
+#include "text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct sharded_run {
+    struct sharded_run *next;
+    char *path; /* of the first of its shards that was seen */
+    struct config *config;
+    struct job job;
+    bool *present;
+};
+
+struct shard_roll {
+    struct sharded_run *runs;
+};
+
+struct shard_roll *shard_roll_create(void)
+{
+    return allocate(1, sizeof(struct shard_roll));
+}
+
+static bool same_run(const struct job *a, const struct job *b)
+{
+    if (a->size->side != b->size->side || a->shard.count != b->shard.count ||
+        a->config->seed != b->config->seed)
+        return false;
+    bool b_is_longer = b->total_sweeps > a->total_sweeps;
+    char *differences = job_differences(b_is_longer ? a : b, b_is_longer ? b : a,
+                                        OVERLOOK_SHARD | OVERLOOK_MORE_SWEEPS);
+    bool same = !differences;
+    free(differences);
+    return same;
+}
+
+void shard_roll_add(struct shard_roll *roll, const struct run_info *info)
+{
+    if (info->state == RUN_UNFINISHED)
+        fprintf(stderr,
+                "ising: %s is unfinished: using %zu chains up to sweep %" PRIu64 " of %" PRIu64
+                "\n",
+                info->path, info->n_chains, info->sweeps_done, info->thermalize + info->sweeps);
+    if (info->state == RUN_BEING_REPLACED)
+        fprintf(stderr, "ising: the replacement of %s is unfinished: using the old file\n",
+                info->path);
+    if (info->n_shards <= 1)
+        return;
+
+    struct error error;
+    struct config *config = config_parse(info->config, info->path, &error);
+    if (!config)
+        fail("%s", error.text);
+    const struct size_config *size = config_size(config, info->side);
+    if (!size || info->shard >= info->n_shards)
+        fail("%s is damaged: its stored config does not describe its data", info->path);
+    struct job job = plan_job(config, size, (struct shard){info->shard, info->n_shards});
+
+    struct sharded_run **run = &roll->runs;
+    while (*run && !same_run(&(*run)->job, &job))
+        run = &(*run)->next;
+    if (*run) {
+        config_free(config);
+    } else {
+        *run = allocate(1, sizeof **run);
+        **run = (struct sharded_run){NULL, text_format("%s", info->path), config, job,
+                                     allocate(info->n_shards, sizeof(bool))};
+    }
+    (*run)->present[info->shard] = true;
+}
+
+static void name_missing(const struct sharded_run *run)
+{
+    char *list = NULL;
+    uint32_t n_shards = run->job.shard.count, n_missing = 0;
+    for (uint32_t first = 0; first < n_shards; first++) {
+        if (run->present[first])
+            continue;
+        text_append(&list, "%s%u", list ? ", " : "", first);
+        uint32_t last = first;
+        while (last + 1 < n_shards && !run->present[last + 1])
+            last++;
+        n_missing += last - first + 1;
+        if (last > first)
+            text_append(&list, last == first + 1 ? ", %u" : " to %u", last);
+        first = last;
+    }
+    if (list)
+        fprintf(stderr, "ising: missing shard%s %s of %u for L = %d, the run of %s\n",
+                n_missing > 1 ? "s" : "", list, n_shards, run->job.size->side, run->path);
+    free(list);
+}
+
+void shard_roll_finish(struct shard_roll *roll)
+{
+    while (roll->runs) {
+        struct sharded_run *run = roll->runs;
+        name_missing(run);
+        roll->runs = run->next;
+        config_free(run->config);
+        free(run->path);
+        free(run->present);
+        free(run);
+    }
+    free(roll);
+}

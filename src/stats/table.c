@@ -1,0 +1,265 @@
+#include "stats/table.h"
+
+#include "fail.h"
+#include "packed.h"
+#include "stats/ladder.h"
+#include "stats/quench.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define TIME_BLOCKS 128
+#define BINS_IN_MEMORY (1 << 20) /* 120 MB */
+
+/* The tallies of a sample and of a point exist from their first chain to their last. */
+struct sample_tally {
+    struct quantities origin;
+    struct moments moments;
+    double squared_means[FLUCTUATING_COUNT]; /* the sum over chains of length * mean^2 */
+    uint32_t n_chains;
+};
+
+/* With one sample the jackknife runs over blocks of time, and with several over samples. */
+struct point_tally {
+    struct health health;
+    size_t n_samples;
+    double inverse_lengths; /* the sum over samples of 1 / measurements */
+    struct quantities origin;
+    union {
+        struct moments times[TIME_BLOCKS];
+        struct averages samples[MAX_BLOCKS];
+    };
+};
+
+struct tally {
+    const struct pool *pool;
+    const struct pool_file *file;
+    bool keep_deviations;
+    struct trace **traces; /* of the file's chains */
+    struct sample_tally **samples;
+    struct point_tally **points;
+    struct row *rows;
+};
+
+struct row row_blank(const struct point *point)
+{
+    struct row row = {.point = *point,
+                      .observables = point_observables(point),
+                      .status = STATUS_EMPTY,
+                      .tau_sweeps = NAN,
+                      .tau_measurements = NAN,
+                      .swap_rate = NAN,
+                      .round_trips = NAN,
+                      .growth = {NAN, NAN}};
+    for (int id = 0; id < OBS_COUNT; id++)
+        row.of[id] = (struct estimate){NAN, NAN};
+    return row;
+}
+
+static struct moments sum_moments(const struct moments *moments, size_t count)
+{
+    struct moments total = {0};
+    for (size_t i = 0; i < count; i++)
+        moments_add(&total, &moments[i], 1);
+    return total;
+}
+
+static struct averages point_averages(const struct point_tally *tally, const struct point *point)
+{
+    if (point->n_samples == 1) {
+        struct moments total = sum_moments(tally->times, TIME_BLOCKS);
+        return moments_average(&total, &tally->origin);
+    }
+    struct averages total = {0};
+    for (size_t b = 0; b < MAX_BLOCKS; b++)
+        averages_add(&total, &tally->samples[b], 1);
+    return total;
+}
+
+static size_t jackknife_times(const struct point_tally *tally, const struct point *point,
+                              double tau, struct observables *deviations)
+{
+    struct blocking blocking = blocking_for((double)point->n_measurements, tau, TIME_BLOCKS);
+    size_t merged = TIME_BLOCKS / blocking.n_blocks, n = 0;
+    struct moments total = sum_moments(tally->times, TIME_BLOCKS);
+    for (size_t b = 0; b < TIME_BLOCKS; b += merged) {
+        struct moments block = sum_moments(tally->times + b, merged), rest = total;
+        if (block.count == 0)
+            continue;
+        moments_add(&rest, &block, -1);
+        struct averages averages = moments_average(&rest, &tally->origin);
+        deviations[n++] = observables_from(&averages, point, point->beta);
+    }
+    observables_deviations(deviations, n, blocking.inflation);
+    return n;
+}
+
+static size_t jackknife_samples(const struct point_tally *tally, const struct point *point,
+                                const struct averages *total, struct observables *deviations)
+{
+    size_t n = point->n_samples < MAX_BLOCKS ? point->n_samples : MAX_BLOCKS;
+    for (size_t b = 0; b < n; b++) {
+        struct averages rest = *total;
+        averages_add(&rest, &tally->samples[b], -1);
+        deviations[b] = observables_from(&rest, point, point->beta);
+    }
+    observables_deviations(deviations, n, 1);
+    return n;
+}
+
+/* A sample's variance is too small, and its squared mean too large, by the variance of that mean.
+ * More samples shrink the jackknife error but not this bias, so it joins the error. */
+static void allow_for_finite_time(struct row *row, const struct verdict *verdict,
+                                  double inverse_length)
+{
+    double beta = row->point.beta, scale = (double)site_count(row->point.side) * inverse_length;
+    double bias[OBS_COUNT] = {[OBS_C] = beta * beta * verdict->noise[QUANTITY_E],
+                              [OBS_CHI] = beta * verdict->noise[QUANTITY_ABS_M],
+                              [OBS_CHI_CONNECTED] = beta * verdict->noise[QUANTITY_M],
+                              [OBS_CHI_DISCONNECTED] = verdict->noise[QUANTITY_M]};
+    for (int id = 0; id < OBS_COUNT; id++)
+        row->of[id].error = hypot(row->of[id].error, scale * bias[id]);
+}
+
+static void finish_point(struct point_tally *tally, struct row *row, bool keep_deviations)
+{
+    const struct point *point = &row->point;
+    struct averages total = point_averages(tally, point);
+    struct observables values = observables_from(&total, point, point->beta);
+    struct verdict verdict = health_finish(&tally->health, point, &values);
+    row->status = verdict.status;
+    row->tau_sweeps = verdict.tau_sweeps;
+    row->tau_measurements = verdict.tau_measurements;
+
+    struct observables *deviations = allocate(MAX_BLOCKS, sizeof *deviations);
+    row->n_blocks = point->n_samples == 1
+                        ? jackknife_times(tally, point, verdict.tau_measurements, deviations)
+                        : jackknife_samples(tally, point, &total, deviations);
+    /* Without an autocorrelation time, only separate samples or chains can give an error. */
+    bool has_errors =
+        !isnan(verdict.tau_measurements) || point->n_samples > 1 || point->n_units >= row->n_blocks;
+    for (int id = 0; id < OBS_COUNT; id++)
+        row->of[id] = (struct estimate){
+            values.of[id], has_errors ? observables_error(deviations, row->n_blocks, id) : NAN};
+    if (point->n_samples > 1)
+        allow_for_finite_time(row, &verdict, tally->inverse_lengths / (double)point->n_samples);
+    if (point->n_measurements == point->n_samples) /* one value has no variance */
+        row->of[OBS_CHI] = row->of[OBS_C] = row->of[OBS_CHI_CONNECTED] =
+            (struct estimate){NAN, NAN};
+
+    if (keep_deviations)
+        row->deviations = reallocate(deviations, row->n_blocks, sizeof *deviations);
+    else
+        free(deviations);
+}
+
+static void finish_sample(const struct sample_tally *sample, size_t index,
+                          const struct point *point, struct point_tally *tally)
+{
+    const struct moments *moments = &sample->moments;
+    for (int i = 0; i < FLUCTUATING_COUNT; i++)
+        tally->health.scatter[i] +=
+            fmax(0, sample->squared_means[i] - moments->sum[i] * moments->sum[i] / moments->count);
+    tally->n_samples++;
+    tally->inverse_lengths += 1 / moments->count;
+    tally->origin = sample->origin;
+    if (point->n_samples > 1) {
+        struct averages averages = moments_average(moments, &sample->origin);
+        averages_add(&tally->samples[(index - point->first_sample) % MAX_BLOCKS], &averages, 1);
+    }
+}
+
+static void finish_chain(struct tally *tally, const struct member *member,
+                         const struct trace *trace)
+{
+    const struct point *point = &tally->pool->points[member->point];
+    if (!tally->points[member->point])
+        tally->points[member->point] = allocate(1, sizeof(struct point_tally));
+    struct point_tally *point_tally = tally->points[member->point];
+    health_add_chain(&point_tally->health, trace, point, tally->file);
+    double bin_fraction = (double)trace->bin_width / (double)trace->length;
+    for (size_t b = 0; point->n_samples == 1 && b * trace->bin_width < trace->length; b++) {
+        size_t block = block_of(point, member, (double)b * bin_fraction, TIME_BLOCKS);
+        moments_add(&point_tally->times[block], &trace->bins[b], 1);
+    }
+
+    struct sample_tally *sample = tally->samples[member->sample];
+    struct moments chain = sum_moments(trace->bins, trace->n_bins + 1);
+    moments_add(&sample->moments, &chain, 1);
+    for (int i = 0; i < FLUCTUATING_COUNT; i++)
+        sample->squared_means[i] += chain.sum[i] * chain.sum[i] / chain.count;
+    if (++sample->n_chains < tally->pool->sample_chains[member->sample])
+        return;
+    finish_sample(sample, member->sample, point, point_tally);
+    free(sample);
+    if (point_tally->n_samples < point->n_samples)
+        return;
+    finish_point(point_tally, &tally->rows[member->point], tally->keep_deviations);
+    free(point_tally);
+}
+
+static void record_piece(void *context, const struct piece *piece)
+{
+    struct tally *tally = context;
+    const struct member *member = &tally->file->members[piece->chain];
+    const struct point *point = &tally->pool->points[member->point];
+    struct sample_tally **sample = &tally->samples[member->sample];
+    if (!*sample) {
+        *sample = allocate(1, sizeof **sample);
+        (*sample)->origin = piece_quantities(piece, 0, point, 1 / (double)site_count(point->side));
+    }
+    struct trace **trace = &tally->traces[piece->chain];
+    if (piece->first == 0)
+        *trace = trace_create(point, tally->file->count);
+    trace_record(*trace, piece, point, &(*sample)->origin);
+    if (piece->first + piece->count == tally->file->count) {
+        finish_chain(tally, member, *trace);
+        free(*trace);
+    }
+}
+
+/* How many of the file's chains may have a trace at once. */
+static size_t affordable_band(const struct pool *pool, const struct pool_file *file)
+{
+    size_t most = 1;
+    for (size_t c = 0; c < file->n_chains; c++) {
+        size_t bins = trace_most_bins(&pool->points[file->members[c].point]);
+        most = bins > most ? bins : most;
+    }
+    return BINS_IN_MEMORY / (most < file->count ? most : file->count);
+}
+
+struct table table_compute(const struct pool *pool, bool keep_deviations)
+{
+    if (pool->is_quench)
+        return quench_table(pool, keep_deviations);
+    struct tally tally = {.pool = pool,
+                          .keep_deviations = keep_deviations,
+                          .samples = allocate(pool->n_samples, sizeof(struct sample_tally *)),
+                          .points = allocate(pool->n_points, sizeof(struct point_tally *)),
+                          .rows = allocate(pool->n_points, sizeof *tally.rows)};
+    for (size_t p = 0; p < pool->n_points; p++)
+        tally.rows[p] = row_blank(&pool->points[p]);
+    for (size_t f = 0; f < pool->n_files; f++) {
+        tally.file = &pool->files[f];
+        if (!tally.file->count)
+            continue;
+        tally.traces = allocate(tally.file->n_chains, sizeof(struct trace *));
+        pool_scan(tally.file, QUANTITY_SERIES, affordable_band(pool, tally.file), record_piece,
+                  &tally);
+        free(tally.traces);
+    }
+    free(tally.samples);
+    free(tally.points);
+    ladder_report(pool, tally.rows);
+    return (struct table){false, pool->n_points, tally.rows};
+}
+
+void table_free(struct table *table)
+{
+    for (size_t r = 0; r < table->n_rows; r++) {
+        free(table->rows[r].deviations);
+        free(table->rows[r].correlation);
+    }
+    free(table->rows);
+}

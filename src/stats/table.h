@@ -1,0 +1,38 @@
+/* Averages with errors: a row per point or, in a quench, per point and time. */
+#ifndef ISING_STATS_TABLE_H
+#define ISING_STATS_TABLE_H
+
+#include "stats/health.h"
+
+#define MAX_BLOCKS 256
+
+struct row {
+    struct point point;
+    unsigned observables; /* the set of OBS_BIT()s that apply */
+    struct estimate of[OBS_COUNT];
+    enum status status;
+    double tau_sweeps, tau_measurements;
+    size_t n_blocks;
+    struct observables *deviations; /* see jackknife_deviations; only if they were asked for */
+
+    double swap_rate;   /* with the next hotter rung; NAN for the hottest, and without tempering */
+    double round_trips; /* per ladder; NAN without tempering */
+
+    uint64_t sweep;               /* in a quench */
+    struct estimate *correlation; /* in a quench: C(r) for r = 0 .. L/2 */
+    struct estimate growth;       /* in a quench, in each row of a point: p in length ~ t^p */
+};
+
+struct table {
+    bool is_quench;
+    size_t n_rows;
+    struct row *rows; /* outside a quench, row i is the pool's point i */
+};
+
+struct table table_compute(const struct pool *pool, bool keep_deviations);
+void table_free(struct table *table);
+
+/* A row of which nothing is known yet. */
+struct row row_blank(const struct point *point);
+
+#endif

@@ -1,0 +1,78 @@
+#include "stats/trace.h"
+
+#include "fail.h"
+#include "packed.h"
+#include "stats/autocorrelation.h"
+
+#include <math.h>
+
+#define FEWEST_BINS 64 /* in a chain of 100 tau, the window then still spans several */
+
+size_t trace_most_bins(const struct point *point)
+{
+    size_t share = MAX_BINS / point->n_chains;
+    return share < FEWEST_BINS ? FEWEST_BINS : share;
+}
+
+struct trace *trace_create(const struct point *point, uint64_t length)
+{
+    uint64_t bin_width = (length - 1) / trace_most_bins(point) + 1;
+    size_t n_bins = length / bin_width;
+    struct trace *trace = allocate(1, sizeof *trace + (n_bins + 1) * sizeof *trace->bins);
+    trace->length = length;
+    trace->bin_width = bin_width;
+    trace->n_bins = n_bins;
+    trace->late_from = n_bins / 2;
+    for (int i = 0; i < FLUCTUATING_COUNT; i++) {
+        trace->late_lowest[i] = INFINITY;
+        trace->late_highest[i] = -INFINITY;
+    }
+    return trace;
+}
+
+static void record_changes(struct trace *trace, const struct piece *piece)
+{
+    const union measurement *energies = piece->of[SERIES_BOND_ENERGY];
+    uint64_t changes = piece->first && energies[0].total != trace->bond_energy;
+    for (size_t k = 1; k < piece->count; k++)
+        changes += energies[k].total != energies[k - 1].total;
+    trace->changes += changes;
+    trace->bond_energy = energies[piece->count - 1].total;
+}
+
+static void record_extremes(struct trace *trace, const struct quantities *values,
+                            const struct quantities *origin)
+{
+#pragma GCC unroll 16
+    for (int i = 0; i < FLUCTUATING_COUNT; i++) {
+        double offset = values->of[i] - origin->of[i];
+        if (offset < trace->late_lowest[i])
+            trace->late_lowest[i] = offset;
+        if (offset > trace->late_highest[i])
+            trace->late_highest[i] = offset;
+    }
+}
+
+void trace_record(struct trace *trace, const struct piece *piece, const struct point *point,
+                  const struct quantities *origin)
+{
+    double per_site = 1 / (double)site_count(point->side);
+    if (piece->first == 0) {
+        struct quantities values = piece_quantities(piece, 0, point, per_site);
+        for (int i = 0; i < FLUCTUATING_COUNT; i++)
+            trace->first[i] = values.of[i] - origin->of[i];
+    }
+    record_changes(trace, piece);
+
+    for (size_t k = 0, bin = piece->first / trace->bin_width; k < piece->count; bin++) {
+        uint64_t end = (bin + 1) * trace->bin_width - piece->first;
+        struct moments moments = trace->bins[bin];
+        for (; k < end && k < piece->count; k++) {
+            struct quantities values = piece_quantities(piece, k, point, per_site);
+            moments_record(&moments, &values, origin);
+            if (bin >= trace->late_from)
+                record_extremes(trace, &values, origin);
+        }
+        trace->bins[bin] = moments;
+    }
+}
