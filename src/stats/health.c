@@ -7,14 +7,15 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define TAUS_NEEDED 100        /* in every chain */
-#define LATE_TAUS_NEEDED 20    /* in its second half, to serve as the standard for the first */
-#define CHANGES_NEEDED 20      /* of the energy, in all chains together */
-#define DRIFT_CHANCE 1e-5      /* of a false alarm, for each quantity and stretch */
-#define DISAGREE_CHANCE 1e-4   /* likewise, for each quantity */
-#define DISAGREE_ALLOWANCE 1.3 /* for the bias of tau, which thousands of replicas would resolve \
-                                */
-#define MAX_STRETCHES 13       /* the first measurement, and the first 1, 2, 4, ... bins */
+#define TAUS_NEEDED 100      /* in every chain */
+#define LATE_TAUS_NEEDED 20  /* in its second half, to serve as the standard for the first */
+#define CHANGES_NEEDED 20    /* of the energy, in all chains together */
+#define DRIFT_CHANCE 1e-5    /* of a false alarm, for each quantity and stretch */
+#define DISAGREE_CHANCE 1e-4 /* likewise, for each quantity */
+#define DISAGREE_ALLOWANCE                                                                 \
+    1.3                  /* for the bias of tau, which thousands of replicas would resolve \
+                          */
+#define MAX_STRETCHES 13 /* the first measurement, and the first 1, 2, 4, ... bins */
 
 const struct status_kind status_kinds[STATUS_COUNT] = {
     [STATUS_OK] = {"ok", NULL},

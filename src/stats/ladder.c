@@ -39,8 +39,8 @@ static void add_file(const struct pool_file *file, struct traffic *traffic)
     const struct run_info *info = reader_info(reader);
     int64_t *swaps = read_growth(reader, file, SERIES_SWAPS);
     int64_t *trips = read_growth(reader, file, SERIES_ROUND_TRIPS);
-    uint64_t from = axis_sweep(&info->measurements, file->first);
-    uint64_t to = axis_sweep(&info->measurements, file->first + file->count - 1);
+    uint64_t from = schedule_sweep(&info->measurements, file->first);
+    uint64_t to = schedule_sweep(&info->measurements, file->first + file->count - 1);
 
     /* Ladders follow one another, each with the temperatures in the order of the config. */
     size_t n_rungs = 1, coldest = 0;

@@ -101,20 +101,6 @@ static uint64_t hash_chains(const struct run_info *info)
     return hash;
 }
 
-static uint64_t count_discarded(const struct run_info *info, uint64_t discard)
-{
-    const struct sweep_axis *axis = &info->measurements;
-    uint64_t low = 0, high = discard ? axis->count : 0;
-    while (low < high) {
-        uint64_t middle = low + (high - low) / 2;
-        if (axis_sweep(axis, middle) <= info->thermalize + discard)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static void index_add(struct index *index, uint32_t file, const struct run_info *info)
 {
     bool has_disorder = info->disorder.random_field != 0 || info->disorder.negative_bonds != 0;
@@ -226,7 +212,10 @@ struct pool *pool_open(struct pool_request request)
             fail("%s is a quench and %s is not; give the two kinds of run separately",
                  request.paths[info->is_quench ? f : 0], request.paths[info->is_quench ? 0 : f]);
         pool->is_quench = info->is_quench;
-        uint64_t discarded = count_discarded(info, request.discard);
+        uint64_t discarded =
+            request.discard
+                ? schedule_count_through(&info->measurements, info->thermalize + request.discard)
+                : 0;
         struct pool_file *file = &pool->files[f];
         *file = (struct pool_file){
             .path = request.paths[f],

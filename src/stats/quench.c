@@ -45,7 +45,7 @@ static double *history_record(const struct history *history, size_t block, size_
 }
 
 static void history_join(struct history *history, const struct point *point,
-                         const struct pool_file *file, const struct sweep_axis *axis)
+                         const struct pool_file *file, const struct schedule *axis)
 {
     if (!history->file) {
         size_t units = point->n_samples > 1 ? point->n_samples : point->n_units;
@@ -58,13 +58,13 @@ static void history_join(struct history *history, const struct point *point,
         history->records =
             allocate(history->n_blocks * file->count, history->record_size * sizeof(double));
         for (size_t t = 0; t < file->count; t++)
-            history->sweeps[t] = axis_sweep(axis, file->first + t);
+            history->sweeps[t] = schedule_sweep(axis, file->first + t);
     }
     if (file->count < history->n_times)
         history->n_times = file->count;
     bool same = file->update == history->file->update;
     for (size_t t = 0; t < history->n_times; t++)
-        same &= history->sweeps[t] == axis_sweep(axis, file->first + t);
+        same &= history->sweeps[t] == schedule_sweep(axis, file->first + t);
     if (!same)
         fail("%s and %s are quenches at %s with another run.update or run.log_times, and cannot "
              "be pooled; give them separately",

@@ -47,7 +47,7 @@ static struct columns choose_columns(const struct table *table, bool is_csv)
     return columns;
 }
 
-/* A line of the sheet: the row's, or without one the header. */
+/* A line of the sheet: a row's, or the header. */
 struct line {
     struct sheet *sheet;
     const struct row *row;
@@ -170,7 +170,8 @@ static void print_summary(struct pool_request request, bool is_csv, bool wants_c
     struct table table = table_compute(pool, false);
     struct columns columns = choose_columns(&table, is_csv);
     struct sheet sheet = {.is_csv = is_csv};
-    struct line header = {&sheet, &(struct row){0}, true};
+    static const struct row no_row;
+    struct line header = {&sheet, &no_row, true};
     if (wants_correlation)
         put_correlation(header, &columns, 0);
     else
