@@ -20,6 +20,8 @@ bool error_prefix(struct error *error, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(error->text, sizeof error->text, format, arguments);
     va_end(arguments);
-    strncat(error->text, cause.text, sizeof error->text - strlen(error->text) - 1);
+    size_t used = strlen(error->text);
+    snprintf(error->text + used, sizeof error->text - used, "%.*s",
+             (int)(sizeof error->text - used - 1), cause.text);
     return false;
 }

@@ -2,9 +2,11 @@
 
 #include "fail.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 __attribute__((format(printf, 1, 0))) static char *formatted(const char *format, va_list arguments)
 {
@@ -33,4 +35,14 @@ void text_append(char **text, const char *format, ...)
     free(tail);
     free(*text);
     *text = joined;
+}
+
+char *text_trim(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length && isspace((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    return text;
 }

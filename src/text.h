@@ -7,4 +7,7 @@ __attribute__((format(printf, 1, 2), returns_nonnull)) char *text_format(const c
 /* Adds to the end of *text, which may start as NULL. */
 __attribute__((format(printf, 2, 3))) void text_append(char **text, const char *format, ...);
 
+/* Cuts the white space off both ends, in place, and returns the new start. */
+char *text_trim(char *text);
+
 #endif

@@ -67,6 +67,8 @@ struct config *config_load(const char *path, const char *const *sets, size_t n_s
                            const char *output, struct error *error);
 /* The same for text in memory, such as a stored config; `name` stands for it in messages. */
 struct config *config_parse(const char *text, const char *name, struct error *error);
+struct config *config_parse_with(const char *text, const char *name, const char *const *sets,
+                                 size_t n_sets, const char *output, struct error *error);
 void config_free(struct config *config);
 
 /* The config to store and to show, for free(): every size, and every key that has an effect, in one

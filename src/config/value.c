@@ -1,0 +1,293 @@
+#include "config/value.h"
+
+#include "config/ini.h"
+#include "fail.h"
+#include "number.h"
+#include "text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define DIGITS "0123456789"
+#define BLANKS " \t"
+#define RANGE_DIGITS 12
+
+static bool find_word(const struct key *key, const char *text, uint64_t *index)
+{
+    for (uint64_t i = 0; key->words[i]; i++) {
+        if (strcasecmp(text, key->words[i]) == 0) {
+            *index = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool refuse_word(const struct key *key, const char *text, struct error *error)
+{
+    char *choices = NULL;
+    for (size_t i = 0; key->words[i]; i++)
+        text_append(&choices, "%s%s", i ? ", " : "", key->words[i]);
+    error_set(error, "\"%.60s\" is not one of: %s", text, choices);
+    free(choices);
+    return false;
+}
+
+static bool parse_word_set(const struct key *key, char *text, uint64_t *set, struct error *error)
+{
+    uint64_t seen = 0;
+    char *rest = NULL;
+    for (char *word = strtok_r(text, BLANKS ",", &rest); word;
+         word = strtok_r(NULL, BLANKS ",", &rest)) {
+        uint64_t index = 0;
+        if (!find_word(key, word, &index))
+            return refuse_word(key, word, error);
+        if (seen >> index & 1)
+            return error_set(error, "%s is repeated in the list", word);
+        seen |= UINT64_C(1) << index;
+    }
+    *set = seen >> 1;
+    if (!seen || (seen & 1 && *set))
+        return error_set(error, "give either %s or a list of the others", key->words[0]);
+    return true;
+}
+
+static bool parse_number(const struct key *key, const char *text, double *number,
+                         struct error *error)
+{
+    if (key->kind == KIND_WHOLE_LIST) {
+        uint64_t whole = 0;
+        bool accepted = number_parse_whole(text, key->min_whole, key->max_whole, &whole, error);
+        *number = (double)whole;
+        return accepted;
+    }
+    if (!number_parse_real(text, number, error))
+        return false;
+    if (*number < key->min_real || *number > key->max_real)
+        return error_set(error, "%.60s is out of range; it must be from %g to %g", text,
+                         key->min_real, key->max_real);
+    return true;
+}
+
+static bool list_reserve(struct values *list, uint64_t more, struct error *error)
+{
+    if (more > MAX_LIST_VALUES - list->count)
+        return error_set(error, "a list holds at most %d values", MAX_LIST_VALUES);
+    double *longer = reallocarray(list->of, list->count + more, sizeof *list->of);
+    if (!longer)
+        fail("out of memory");
+    list->of = longer;
+    return true;
+}
+
+/* Rounded, so that 4.4:4.6:3 gives the very 4.5 that a typed list would. */
+static double range_point(double first, double last, uint64_t i, uint64_t count)
+{
+    if (i == 0 || i == count - 1)
+        return i ? last : first;
+    long double exact = first + ((long double)last - first) * i / (count - 1);
+    double scale = fmax(fabs(first), fabs(last));
+    if (first * last < 0 && fabsl(exact) < scale * pow(10, -RANGE_DIGITS))
+        return 0;
+    struct number_text rounded;
+    snprintf(rounded.text, sizeof rounded.text, "%.*Lg", RANGE_DIGITS, exact);
+    return strtod(rounded.text, NULL);
+}
+
+static bool append_range(const struct key *key, char *text, struct values *list,
+                         struct error *error)
+{
+    const char *first_text = strsep(&text, ":"), *last_text = strsep(&text, ":");
+    if (!text || strchr(text, ':'))
+        return error_set(error, "a range is first:last:count, with a point for decimals");
+    double first = 0, last = 0;
+    uint64_t count = 0;
+    if (!parse_number(key, first_text, &first, error) ||
+        !parse_number(key, last_text, &last, error))
+        return false;
+    if (!number_parse_whole(text, first == last ? 1 : 2, MAX_LIST_VALUES, &count, error))
+        return error_prefix(error, "a range is first:last:count, and its count of ");
+    if (!list_reserve(list, count, error))
+        return false;
+    for (uint64_t i = 0; i < count; i++) {
+        double point = range_point(first, last, i, count);
+        if (key->kind == KIND_WHOLE_LIST && point != floor(point))
+            return error_set(error, "the range first:last:count gives %g, not a whole number",
+                             point);
+        if (fpclassify(point) == FP_SUBNORMAL)
+            return error_set(error, "the range gives %g, too small for double precision", point);
+        list->of[list->count++] = point;
+    }
+    return true;
+}
+
+static bool append_item(const struct key *key, char *item, struct values *list, struct error *error)
+{
+    if (strchr(item, ':'))
+        return append_range(key, item, list, error);
+    return list_reserve(list, 1, error) && parse_number(key, item, &list->of[list->count++], error);
+}
+
+/* Whether a word with no blanks, such as "4,5", reads as one number as well as two. */
+static bool has_decimal_comma(const char *word)
+{
+    const char *comma = word + (*word == '-' || *word == '+');
+    comma += strspn(comma, DIGITS);
+    if (*comma != ',' || !strspn(comma + 1, DIGITS))
+        return false;
+    const char *after = comma + 1 + strspn(comma + 1, DIGITS);
+    bool leading_zero = comma[1] == '0' && after > comma + 2;
+    const char *next_comma = strchr(after, ',');
+    return leading_zero || (*after != '.' && !(next_comma && next_comma[1]));
+}
+
+/* Removes the brackets of "[4.4, 4.5]" and the blanks of "4.4 : 4.6 : 3". */
+static char *tidy_list(char *text)
+{
+    size_t length = strlen(text);
+    if (text[0] == '[' && text[length - 1] == ']') {
+        text[length - 1] = '\0';
+        text++;
+    }
+    char *out = text;
+    for (const char *at = text; *at;) {
+        size_t blanks = strspn(at, BLANKS);
+        if (!blanks)
+            *out++ = *at++;
+        else if (at[blanks] != ':' && !(out > text && out[-1] == ':'))
+            *out++ = ' ';
+        at += blanks;
+    }
+    *out = '\0';
+    return text;
+}
+
+static bool parse_list(const struct key *key, char *text, struct values *list, struct error *error)
+{
+    char *rest = NULL;
+    bool after_comma = true;
+    for (char *word = strtok_r(tidy_list(text), " ", &rest); word;
+         word = strtok_r(NULL, " ", &rest)) {
+        if (key->kind == KIND_REAL_LIST && has_decimal_comma(word))
+            return error_set(error,
+                             "\"%.60s\" is ambiguous; write a point for a decimal comma, or a "
+                             "space between the values of a list",
+                             word);
+        while (word) {
+            char *item = strsep(&word, ",");
+            if (*item && !append_item(key, item, list, error))
+                return false;
+            if (!*item && word && after_comma)
+                return error_set(error, "a value is missing before a comma");
+            after_comma = word || !*item;
+        }
+    }
+    return list->count ? values_check_distinct(*list, error)
+                       : error_set(error, "the list is empty");
+}
+
+static int compare_reals(const void *a, const void *b)
+{
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+bool values_check_distinct(struct values values, struct error *error)
+{
+    double *sorted = allocate(values.count, sizeof *sorted);
+    memcpy(sorted, values.of, values.count * sizeof *sorted);
+    qsort(sorted, values.count, sizeof *sorted, compare_reals);
+    bool distinct = true;
+    for (size_t i = 1; i < values.count && distinct; i++)
+        if (sorted[i] == sorted[i - 1])
+            distinct =
+                error_set(error, "%s is repeated in the list", number_format(sorted[i]).text);
+    free(sorted);
+    return distinct;
+}
+
+/* No shell stands between a config and its paths, so "~/" would make a folder of that name. */
+static char *expand_home(const char *path)
+{
+    const char *home = getenv("HOME");
+    if (home && strncmp(path, "~/", 2) == 0)
+        return text_format("%s%s", home, path + 1);
+    return text_format("%s", path);
+}
+
+static bool parse_plain(const struct key *key, char *text, struct value *value, struct error *error)
+{
+    switch (key->kind) {
+    case KIND_WHOLE:
+        return number_parse_whole(text, key->min_whole, key->max_whole, &value->whole, error);
+    case KIND_REAL:
+        return parse_number(key, text, &value->real, error);
+    case KIND_WHOLE_LIST:
+    case KIND_REAL_LIST:
+        return parse_list(key, text, &value->list, error);
+    case KIND_WORD_SET:
+        return parse_word_set(key, text, &value->whole, error);
+    default:
+        return refuse_word(key, text, error);
+    }
+}
+
+bool value_parse(const struct key *key, const char *text, struct value *value, struct error *error)
+{
+    *value = (struct value){0};
+    char *copy = text_format("%s", text);
+    char *plain = text_trim(copy);
+    bool accepted = true;
+    if (!*plain)
+        accepted = error_set(error, "the value is missing");
+    else if (key->kind != KIND_WORD_SET && find_word(key, plain, &value->whole))
+        accepted = true;
+    else if (key->kind == KIND_PATH)
+        value->path = expand_home(text);
+    else
+        accepted = parse_plain(key, plain, value, error);
+    free(copy);
+    return accepted;
+}
+
+void value_free(struct value *value)
+{
+    free(value->list.of);
+    free(value->path);
+}
+
+static char *list_text(struct values list)
+{
+    char *text = allocate(list.count, sizeof(struct number_text));
+    char *out = text;
+    for (size_t i = 0; i < list.count; i++)
+        out = stpcpy(stpcpy(out, i ? " " : ""), number_format(list.of[i]).text);
+    return text;
+}
+
+static char *word_set_text(const struct key *key, uint64_t set)
+{
+    char *text = NULL;
+    for (size_t i = 1; key->words[i]; i++)
+        if (set >> (i - 1) & 1)
+            text_append(&text, "%s%s", text ? " " : "", key->words[i]);
+    return text ? text : text_format("%s", key->words[0]);
+}
+
+char *value_text(const struct key *key, const struct value *value)
+{
+    if (value->path)
+        return ini_quote(value->path);
+    if (value->list.count)
+        return list_text(value->list);
+    if (key->kind == KIND_REAL)
+        return text_format("%s", number_format(value->real).text);
+    if (key->kind == KIND_WORD_SET)
+        return word_set_text(key, value->whole);
+    if (value->whole < sizeof key->words / sizeof key->words[0] && key->words[value->whole])
+        return text_format("%s", key->words[value->whole]);
+    return text_format("%" PRIu64, value->whole);
+}

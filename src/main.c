@@ -1,0 +1,128 @@
+#include "commands.h"
+#include "config/config.h"
+#include "fail.h"
+#include "version.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *usage, *purpose, *options;
+};
+
+#define DISCARD_OPTION \
+    "  --discard SWEEPS     leave out this many more sweeps after thermalisation\n"
+
+static const struct command simulate = {
+    "CONFIG", command_run, "[OPTION]...", "simulate; run it again to resume or extend",
+    "  --set SECTION.KEY=VALUE  override a key of the config; may be repeated\n"
+    "  -o FILE                  write to FILE\n"
+    "  --shard K/N              run share K (from 0 to N-1) of the chains\n"
+    "  --overwrite              replace an existing output, once the new one is whole\n"
+    "  --dry-run                print the resolved config and what it needs, and stop\n"
+    "  --quiet                  print no progress\n"};
+
+static const struct command commands[] = {
+    {"summary", command_summary, "[--csv] FILE...", "averages with errors, a row per point",
+     "  --csv                write CSV, with every digit\n" DISCARD_OPTION},
+    {"compare", command_compare, "[--statistical] A B", "regression comparison of two outputs",
+     "  --statistical        compare the averages of runs with different seeds\n" DISCARD_OPTION},
+    {"analyze", command_analyze, "[--json] FILE...",
+     "critical point and exponents from several sizes",
+     "  --json               write JSON\n" DISCARD_OPTION},
+    {"collect", command_collect, "FILE... -o FILE", "one file from shards or a run in progress",
+     "  -o FILE              write to FILE\n"
+     "  --overwrite          replace it if it exists\n"},
+    {"export", command_export, "FILE", "snapshots for ParaView", ""},
+    {"audit", command_audit, "[L...]", "prove the index formulas; L = 4 to 512 by default", ""},
+};
+#define N_COMMANDS (sizeof commands / sizeof commands[0])
+
+static void print_usage_line(FILE *stream, const struct command *command)
+{
+    int width = 28 - (int)strlen(command->name);
+    fprintf(stream, "  ising %s %-*s %s\n", command->name, width, command->usage, command->purpose);
+}
+
+static void print_usage(FILE *stream)
+{
+    fputs("Monte Carlo simulation of the 3D Ising model, on a GPU or the CPU.\n\nUsage:\n", stream);
+    print_usage_line(stream, &simulate);
+    for (size_t i = 0; i < N_COMMANDS; i++)
+        print_usage_line(stream, &commands[i]);
+    fputs("  ising [COMMAND] --help\n  ising --version\n", stream);
+}
+
+static void print_help(const struct command *command)
+{
+    if (command != &simulate) {
+        puts("Usage:");
+        print_usage_line(stdout, command);
+        if (*command->options)
+            printf("\nOptions:\n%s", command->options);
+        return;
+    }
+    print_usage(stdout);
+    printf("\nOptions of a run:\n%s\nKeys of a config:\n", simulate.options);
+    config_print_keys(stdout);
+    puts("\nExit status:\n"
+         "  0   done\n"
+         "  1   compare or audit found a difference\n"
+         "  2   bad input or a failure\n"
+         "  75  stopped early with everything saved: run the same command again");
+}
+
+static bool has_option(int argc, char **argv, const char *option)
+{
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+        if (strcmp(argv[i], option) == 0)
+            return true;
+    return false;
+}
+
+static const struct command *find_command(const char *word)
+{
+    for (size_t i = 0; i < N_COMMANDS; i++)
+        if (strcmp(word, commands[i].name) == 0)
+            return &commands[i];
+    return &simulate;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_FAILED;
+    }
+    const struct command *command = find_command(argv[1]);
+    if (has_option(argc, argv, "--help") || has_option(argc, argv, "-h") ||
+        strcmp(argv[1], "help") == 0) {
+        print_help(command);
+        return EXIT_DONE;
+    }
+    if (has_option(argc, argv, "--version")) {
+        printf("ising %s (build %s, trajectory version %d)\n", ISING_VERSION, ISING_BUILD,
+               TRAJECTORY_VERSION);
+        return EXIT_DONE;
+    }
+    if (command != &simulate)
+        return command->run(argc - 1, argv + 1);
+    if (argv[1][0] != '-' && !strpbrk(argv[1], "./") && access(argv[1], F_OK) != 0)
+        fail("\"%s\" is neither a command nor a config file; see ising --help", argv[1]);
+    return command->run(argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    /* A table that was cut short by a full disk must not pass for a whole one. */
+    if (fflush(stdout) != 0)
+        fail("cannot write to standard output: %s", strerror(errno));
+    if (ferror(stdout))
+        fail("cannot write to standard output");
+    return status;
+}
