@@ -46,14 +46,15 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 # Debian's shared HDF5 loads curl and thirty more libraries, which triples the time of a tiny job.
 # Its archive needs none of them.
 ifdef HDF5_ARCHIVE
-HDF5_LIBS := $(HDF5_ARCHIVE) \
+HDF5_LIBS := $(HDF5_ARCHIVE:.a=_hl.a) $(HDF5_ARCHIVE) \
     $(shell sed -n 's/^ *Extra libraries://p' $(HDF5_ARCHIVE:.a=.settings))
 else
-HDF5_LIBS := $(HDF5_PATHS) -lhdf5
+HDF5_LIBS := $(HDF5_PATHS) -lhdf5_hl -lhdf5
 endif
 LIBRARIES := $(call pkg_config,--libs-only-L gsl) -liniparser -lgsl -lgslcblas -ldeflate -lz
 ifeq ($(STATIC),1)
-LIBRARIES := $(HDF5_ARCHIVE) $(patsubst -l%,-l:lib%.a,$(LIBRARIES) -lsz -laec -lgomp) -static-libgcc
+LIBRARIES := $(HDF5_ARCHIVE:.a=_hl.a) $(HDF5_ARCHIVE) \
+    $(patsubst -l%,-l:lib%.a,$(LIBRARIES) -lsz -laec -lgomp) -static-libgcc
 else
 LIBRARIES := $(HDF5_LIBS) $(LIBRARIES)
 endif

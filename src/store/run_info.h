@@ -64,6 +64,9 @@ void run_info_set_progress(struct run_info *info, size_t n_chains, uint64_t swee
  * saved at sweep 0 with sweeps to do has not yet measured its start. */
 uint64_t events_stored(const struct job *job, const struct schedule *schedule, uint64_t sweep);
 
+/* This program's version and build, as files record it. */
+const char *build_name(void);
+
 uint64_t random_word(void);
 
 #endif

@@ -1,0 +1,283 @@
+/* `ising CONFIG`: reads the options, checks that the work can be done, and does it size by size. */
+#include "commands.h"
+#include "fail.h"
+#include "integers.h"
+#include "run/loop.h"
+#include "run/progress.h"
+#include "run/start.h"
+#include "run/stop.h"
+#include "run/survey.h"
+#include "stats/summary.h"
+#include "store/output.h"
+#include "text.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <malloc.h>
+#include <math.h>
+#include <stdlib.h>
+
+struct choice {
+    enum backend backend;
+    const char *why_no_gpu; /* NULL unless the CPU stands in for one */
+};
+
+/* A target that has work to do. */
+struct work {
+    struct target *target;
+    struct run_info info;
+    struct memory_plan memory;
+    struct disk_plan disk;
+};
+
+static struct run_options read_options(int argc, char **argv)
+{
+    enum { SET = 256, SHARD, OVERWRITE, DRY_RUN, QUIET };
+    static const struct option known[] = {
+        {"set", required_argument, NULL, SET},
+        {"output", required_argument, NULL, 'o'},
+        {"shard", required_argument, NULL, SHARD},
+        {"overwrite", no_argument, NULL, OVERWRITE},
+        {"dry-run", no_argument, NULL, DRY_RUN},
+        {"quiet", no_argument, NULL, QUIET},
+        {0},
+    };
+    struct run_options options = {.sets = allocate((size_t)argc, sizeof *options.sets)};
+    struct error error;
+    for (int option; (option = getopt_long(argc, argv, "o:", known, NULL)) != -1;) {
+        if (option == SET)
+            options.sets[options.n_sets++] = optarg;
+        else if (option == 'o' && options.output)
+            fail("-o is given twice: %s and %s", options.output, optarg);
+        else if (option == 'o')
+            options.output = optarg;
+        else if (option == SHARD && !shard_parse(optarg, &options.shard, &error))
+            fail("%s", error.text);
+        else if (option == '?')
+            fail("see `ising --help`");
+        options.overwrite |= option == OVERWRITE;
+        options.dry_run |= option == DRY_RUN;
+        options.quiet |= option == QUIET;
+    }
+    if (argc - optind != 1)
+        fail("a run takes one config file, and %d were given; see `ising --help`", argc - optind);
+    options.config_path = argv[optind];
+    return options;
+}
+
+static struct choice choose_backend(enum backend asked)
+{
+    if (asked == BACKEND_CPU)
+        return (struct choice){BACKEND_CPU, NULL};
+    const char *why_not = backend_unusable(BACKEND_CUDA);
+    if (why_not && asked == BACKEND_CUDA)
+        fail("run.backend = cuda, but %s. Use run.backend = auto or cpu: the results are the same",
+             why_not);
+    return (struct choice){why_not ? BACKEND_CPU : BACKEND_CUDA, why_not};
+}
+
+static void print_backend(FILE *stream, const char *prefix, struct choice choice)
+{
+    fprintf(stream, "%sback end: %s, %s%s%s\n", prefix,
+            choice.backend == BACKEND_CUDA ? "cuda" : "cpu", backend_hardware(choice.backend),
+            choice.why_no_gpu ? "; no GPU is used: " : "",
+            choice.why_no_gpu ? choice.why_no_gpu : "");
+}
+
+static struct work plan_work(const struct survey *survey, struct target *target,
+                             enum backend backend)
+{
+    struct work work = {target, .info = run_info_create(&target->job)};
+    struct run_info *info = &work.info;
+    info->path = target->path;
+    info->build = build_name();
+    info->hardware = backend_hardware(backend);
+    const struct run_info *saved = target->saved ? reader_info(target->saved) : NULL;
+    if (saved && target->saved->is_checkpoint)
+        info->id = saved->id;
+    for (size_t c = 0; c < info->n_chains; c++)
+        info->chains[c].key = saved ? saved->chains[c].key : job_chain_key(&target->job, c, 0);
+    if (!saved && survey->start)
+        start_check(survey->start, info);
+    work.memory = memory_plan_of(info, backend);
+    work.disk = disk_plan_of(info, saved ? parts_bytes(&target->saved->parts, &target->folder) : 0);
+    return work;
+}
+
+/* Sizes run in turn, so each needs its peak beside the finished files of those before it. */
+static double disk_needed(const struct work *works, size_t n_works)
+{
+    double finished = 0, peak = 0;
+    for (size_t i = 0; i < n_works; i++) {
+        peak = fmax(peak, finished + works[i].disk.peak);
+        finished += works[i].disk.output;
+    }
+    return peak;
+}
+
+static void check_resources(const struct work *works, size_t n_works)
+{
+    for (size_t i = 0; i < n_works; i++)
+        memory_plan_check(&works[i].memory, &works[i].info.job);
+    const char *path = works[0].target->folder.output;
+    double needed = disk_needed(works, n_works), available = disk_free_bytes(path);
+    if (needed > available)
+        fail("not enough disk space for %s: the run needs about %s at the peak of its merge, and "
+             "%s are free. Make room, write elsewhere with -o, or store less (run.measure_every, "
+             "output.snapshot_every)",
+             path, phrase_bytes(needed).text, phrase_bytes(available).text);
+}
+
+static void print_work(const struct work *work)
+{
+    const struct job *job = &work->info.job;
+    const struct memory_plan *memory = &work->memory;
+    printf("#   each chain: %s, %s, %s\n", phrase_count(job->total_sweeps, "sweep").text,
+           phrase_count(job->measurements.count, "measurement").text,
+           phrase_count(job->snapshots.count, "snapshot").text);
+    printf("#   memory: %s on the host", phrase_bytes((double)memory->host).text);
+    if (memory->backend == BACKEND_CUDA)
+        printf(" and %s on the GPU", phrase_bytes((double)memory->device).text);
+    printf(", in %s\n",
+           phrase_count(divide_up(job->n_chains, greatest(memory->wave_chains, 1)), "wave").text);
+    printf("#   disk: about %s when finished\n", phrase_bytes(work->disk.output).text);
+}
+
+/* The output is itself a config: all else is in comments. */
+static void print_dry_run(const struct survey *survey, struct choice choice,
+                          const struct work *works, size_t n_works)
+{
+    static const char *const outlooks[] = {
+        [ACTION_START] = "", [ACTION_RESUME] = ", to be resumed", [ACTION_KEEP] = ", finished"};
+    printf("%s\n", survey->shown_config);
+    print_backend(stdout, "# ", choice);
+    for (size_t i = 0, w = 0; i < survey->n_targets; i++) {
+        const struct target *target = &survey->targets[i];
+        const struct job *job = &target->job;
+        printf("# L = %d: %s in %s, into %s%s\n", job->size->side,
+               phrase_count(job->n_chains, "chain").text,
+               phrase_count(job->n_chains / job->group_chains, "group").text, target->path,
+               outlooks[target->action]);
+        if (target->action != ACTION_KEEP)
+            print_work(&works[w++]);
+    }
+    printf("# disk: about %s more at the peak of the merge\n",
+           phrase_bytes(disk_needed(works, n_works)).text);
+}
+
+static void announce(const struct work *work)
+{
+    const struct job *job = &work->info.job;
+    fprintf(stderr, "L = %d: %s, %s, into %s", job->size->side,
+            phrase_count(job->n_chains, "chain").text,
+            phrase_count(job->total_sweeps, "sweep").text, work->target->path);
+    if (work->memory.wave_chains < job->n_chains)
+        fprintf(stderr, ", in waves of %s", phrase_count(work->memory.wave_chains, "chain").text);
+    if (work->target->saved)
+        fprintf(stderr, "; resuming from sweep %" PRIu64,
+                reader_info(work->target->saved)->sweeps_done);
+    fputc('\n', stderr);
+}
+
+static void publish_empty_share(struct work *work)
+{
+    run_info_set_progress(&work->info, 0, work->info.job.total_sweeps);
+    struct workers *workers = workers_create(1);
+    struct folder *folder = &work->target->folder;
+    output_publish(output_create(folder, &work->info), folder, &work->info, workers);
+    workers_free(workers);
+}
+
+static bool do_work(struct work *work, struct reader *start, bool is_quiet)
+{
+    struct target *target = work->target;
+    if (!is_quiet)
+        announce(work);
+    if (work->info.n_chains == 0) {
+        publish_empty_share(work);
+        return true;
+    }
+    if (start && !target->saved) {
+        start_import(start, &target->folder, &work->info);
+        target->saved = source_open_checkpoint(target->path);
+    }
+    return loop_run(&target->folder, &work->info, target->saved, &work->memory, is_quiet);
+}
+
+static void print_results(const struct survey *survey)
+{
+    const char **paths = allocate(survey->n_targets, sizeof *paths);
+    size_t n_paths = 0;
+    for (size_t i = 0; i < survey->n_targets; i++)
+        if (survey->targets[i].job.n_chains > 0)
+            paths[n_paths++] = survey->targets[i].path;
+    if (n_paths > 0)
+        summary_print_closing(paths, n_paths);
+    free((void *)paths);
+}
+
+static int run_all(struct survey *survey, struct choice choice, struct work *works, size_t n_works,
+                   bool is_quiet)
+{
+    stop_defer(true);
+    survey_claim(survey);
+    for (size_t i = 0; i < survey->n_targets; i++)
+        if (survey->targets[i].action == ACTION_KEEP)
+            fprintf(stderr, "%s is already finished\n", survey->targets[i].path);
+    if (survey->has_drawn_seed)
+        fprintf(stderr, "run.seed = %" PRIu64 ", drawn from the operating system\n",
+                survey->config->seed);
+    if (n_works > 0 && !is_quiet)
+        print_backend(stderr, "", choice);
+
+    char *config = config_text(survey->config);
+    bool is_done = true;
+    for (size_t i = 0; i < n_works && is_done; i++) {
+        works[i].info.config = config;
+        stop_defer(true);
+        is_done = (i == 0 || !stop_is_due(0)) && do_work(&works[i], survey->start, is_quiet);
+    }
+    free(config);
+    if (!is_done) {
+        stop_report();
+        return EXIT_STOPPED;
+    }
+    stop_defer(false);
+    print_results(survey);
+    return EXIT_DONE;
+}
+
+int command_run(int argc, char **argv)
+{
+    stop_install();
+    mallopt(M_ARENA_MAX, 1); /* each further arena would take 64 MiB from a `ulimit -v` */
+    allow_many_open_files();
+    struct run_options options = read_options(argc, argv);
+    struct survey survey = survey_take(&options);
+    stop_set_time_limit(survey.config->time_limit);
+
+    bool has_work = false;
+    for (size_t i = 0; i < survey.n_targets; i++)
+        has_work |= survey.targets[i].action != ACTION_KEEP;
+    struct choice choice =
+        choose_backend(has_work || options.dry_run ? survey.config->backend : BACKEND_CPU);
+    struct work *works = allocate(survey.n_targets, sizeof *works);
+    size_t n_works = 0;
+    for (size_t i = 0; i < survey.n_targets; i++)
+        if (survey.targets[i].action != ACTION_KEEP)
+            works[n_works++] = plan_work(&survey, &survey.targets[i], choice.backend);
+
+    if (options.dry_run)
+        print_dry_run(&survey, choice, works, n_works);
+    if (has_work)
+        check_resources(works, n_works);
+    int status =
+        options.dry_run ? EXIT_DONE : run_all(&survey, choice, works, n_works, options.quiet);
+
+    for (size_t i = 0; i < n_works; i++)
+        run_info_free(&works[i].info);
+    free(works);
+    survey_free(&survey);
+    free((void *)options.sets);
+    return status;
+}

@@ -1,0 +1,188 @@
+#include "run/resources.h"
+
+#include "fail.h"
+#include "integers.h"
+#include "number.h"
+#include "packed.h"
+#include "run/progress.h"
+#include "store/folder.h"
+#include "store/workers.h"
+#include "text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+enum {
+    /* Values of one series in a stretch: what a GPU measures in a tenth of a second. */
+    GPU_STRETCH_VALUES = 1 << 21,
+    CPU_STRETCH_VALUES = 1 << 18,
+    MOST_STRETCH_MEASUREMENTS = 1 << 16,
+    /* Room for what waits to be written while a checkpoint waits for the disk. */
+    COLUMNS_BYTES = 128 << 20,
+    SNAPSHOTS_BYTES = 64 << 20,
+    MOST_SNAPSHOTS = 4,
+    WORKER_BYTES = 2 << 20, /* its stack and its compressor */
+};
+
+struct chain *wave_chains(const struct run_info *info, size_t first, size_t count)
+{
+    struct chain *chains = allocate(count, sizeof *chains);
+    /* Keys depend on the start lattices, which may be gone, so the stored ones count. */
+    uint64_t *no_hashes =
+        info->job.config->start == START_FILE ? allocate(count, sizeof *no_hashes) : NULL;
+    job_batch_chains(&info->job, first, count, no_hashes, chains);
+    for (size_t c = 0; c < count; c++)
+        chains[c].key = info->chains[first + c].key;
+    free(no_hashes);
+    return chains;
+}
+
+struct batch_spec wave_spec(const struct job *job, const struct memory_plan *plan,
+                            const struct chain *chains, size_t count)
+{
+    struct batch_spec spec = job_batch_spec(job, chains, count);
+    spec.backend = plan->backend;
+    spec.max_measurements = plan->max_measurements;
+    return spec;
+}
+
+static uint64_t usable_bytes(enum backend backend)
+{
+    uint64_t bytes = backend_free_bytes(backend);
+    bytes -= bytes / 16; /* for libraries, and for the allocator's rounding */
+    const char *limit = getenv(MEMORY_LIMIT_VARIABLE);
+    if (limit && *limit)
+        bytes = least(bytes, number_option_whole(MEMORY_LIMIT_VARIABLE, limit, 1, UINT64_MAX));
+    return bytes;
+}
+
+struct sizing {
+    const struct run_info *info;
+    struct layout layout;
+    const struct chain *chains; /* as many as a batch can have */
+    struct memory_plan plan;
+};
+
+static int choose_workers(const struct job *job, enum backend backend)
+{
+    uint64_t count = (uint64_t)workers_suited(job->size->side);
+    if (backend == BACKEND_CPU) { /* then they take their time from the simulation */
+        uint64_t threads = job->config->threads;
+        count = least(count, divide_up(threads ? threads : (uint64_t)omp_get_max_threads(), 2));
+    }
+    return (int)count;
+}
+
+/* A lean plan has only the buffers without which the run could not go on. */
+static bool try_waves(struct sizing *sizing, size_t count, bool is_lean)
+{
+    const struct job *job = &sizing->info->job;
+    struct memory_plan *plan = &sizing->plan;
+    int side = job->size->side;
+    size_t band = sizing->layout.band, bands = divide_up(count, band);
+    uint64_t values = plan->backend == BACKEND_CUDA ? GPU_STRETCH_VALUES : CPU_STRETCH_VALUES;
+    uint64_t most = sizing->info->is_quench ? 1 : job->measurements.count;
+    plan->wave_chains = count;
+    plan->max_measurements = clamped(values / count, 1, least(most, MOST_STRETCH_MEASUREMENTS));
+
+    struct batch_spec spec = wave_spec(job, plan, sizing->chains, count);
+    struct batch_bytes batch = batch_bytes(&spec);
+    uint64_t column = bands * shape_chunk_bytes(&sizing->layout.of[SERIES_BOND_ENERGY]) *
+                      (uint64_t)__builtin_popcount(job->series);
+    uint64_t columns = job->measurements.count / sizing->layout.width + 1;
+    uint64_t correlation = sizing->info->is_quench
+                               ? bands * shape_chunk_bytes(&sizing->layout.of[ARRAY_CORRELATION])
+                               : 0;
+    plan->n_columns = plan->n_snapshots = plan->n_workers = 1;
+    if (!is_lean) {
+        plan->n_columns = (int)least(clamped(COLUMNS_BYTES / column, 2, MOST_BUFFERS), columns);
+        plan->n_snapshots =
+            (int)least(clamped(SNAPSHOTS_BYTES / greatest(batch.snapshot, 1), 2, MOST_SNAPSHOTS),
+                       job->snapshots.count + 1);
+        plan->n_workers = choose_workers(job, plan->backend);
+    }
+    uint64_t unpacking = least((uint64_t)plan->n_workers, bands * (uint64_t)plan->n_snapshots);
+    plan->device = batch.device;
+    plan->host = batch.host + (uint64_t)plan->n_snapshots * batch.snapshot +
+                 (uint64_t)plan->n_columns * column + correlation +
+                 unpacking * band * packed_bytes(side) + (uint64_t)plan->n_workers * WORKER_BYTES +
+                 job->n_chains * sizeof(struct chain_label);
+    return plan->host <= plan->host_free && plan->device <= plan->device_free;
+}
+
+struct memory_plan memory_plan_of(const struct run_info *info, enum backend backend)
+{
+    const struct job *job = &info->job;
+    struct sizing sizing = {
+        .info = info,
+        .layout = layout_of(info),
+        .plan = {.backend = backend,
+                 .host_free = usable_bytes(BACKEND_CPU),
+                 .device_free = backend == BACKEND_CUDA ? usable_bytes(BACKEND_CUDA) : 0},
+    };
+    if (job->n_chains == 0)
+        return sizing.plan;
+    size_t unit = greatest(sizing.layout.band, job->group_chains);
+    if (unit > MAX_BATCH_CHAINS)
+        fail("L = %d: %zu chains have to run together, and a batch holds at most %d; use fewer "
+             "temperatures or replicas",
+             job->size->side, unit, MAX_BATCH_CHAINS);
+    size_t units = divide_up(job->n_chains, unit), most = least(units, MAX_BATCH_CHAINS / unit);
+    struct chain *chains = wave_chains(info, 0, least(most * unit, job->n_chains));
+    sizing.chains = chains;
+
+    size_t fitting = 1;
+    while (fitting < most) {
+        size_t middle = (fitting + most + 1) / 2;
+        if (try_waves(&sizing, least(middle * unit, job->n_chains), true))
+            fitting = middle;
+        else
+            most = middle - 1;
+    }
+    size_t even = least(divide_up(units, divide_up(units, fitting)) * unit, job->n_chains);
+    if (!try_waves(&sizing, even, false))
+        try_waves(&sizing, even, true);
+    free(chains);
+    return sizing.plan;
+}
+
+void memory_plan_check(const struct memory_plan *plan, const struct job *job)
+{
+    bool is_device = plan->device > plan->device_free;
+    uint64_t needed = is_device ? plan->device : plan->host;
+    uint64_t available = is_device ? plan->device_free : plan->host_free;
+    if (needed > available)
+        fail("L = %d does not fit in %s memory: even with %s at a time it needs %" PRIu64
+             " bytes (%s), and %" PRIu64 " bytes (%s) are free. Use a smaller lattice, or a "
+             "machine with more memory",
+             job->size->side, is_device ? "GPU" : "host",
+             phrase_count(plan->wave_chains, "chain").text, needed,
+             phrase_bytes((double)needed).text, available, phrase_bytes((double)available).text);
+}
+
+struct disk_plan disk_plan_of(const struct run_info *info, double stored)
+{
+    struct run_info finished = *info;
+    run_info_set_progress(&finished, info->job.n_chains, info->job.total_sweeps);
+    struct layout layout = layout_of(&finished);
+    double output = layout_disk_bytes(&layout);
+    return (struct disk_plan){output, output + fmax(0, output - stored)};
+}
+
+double disk_free_bytes(const char *path)
+{
+    char *directory = path_directory(path);
+    struct statvfs status;
+    double bytes = INFINITY;
+    if (statvfs(directory, &status) == 0)
+        bytes = status.f_blocks ? (double)status.f_bavail * (double)status.f_frsize : INFINITY;
+    else if (errno == ENOENT && strcmp(directory, path) != 0)
+        bytes = disk_free_bytes(directory);
+    free(directory);
+    return bytes;
+}

@@ -1,0 +1,33 @@
+/* A chunk as HDF5's stock filters store it, made and read without HDF5, so that many threads can
+ * do it at once.
+ *
+ * Numbers pass through shuffle, deflate and Fletcher-32. Signs pass through scale-offset, which
+ * leaves one bit each, then deflate and Fletcher-32. There deflate only stores, for the sake of its
+ * Adler-32: to Fletcher-32, 16 spins up and 16 zeroed bits are the same. */
+#ifndef ISING_STORE_CHUNK_H
+#define ISING_STORE_CHUNK_H
+
+#include "store/layout.h"
+
+#define NUMBER_DEFLATE_LEVEL 1
+#define SIGN_DEFLATE_LEVEL 0
+
+struct stored_chunk {
+    uint8_t *bytes; /* for free() */
+    size_t size;
+};
+
+/* `values` has shape_chunk_bytes(shape) bytes. */
+struct stored_chunk chunk_encode(const struct array_shape *shape, const void *values);
+
+bool chunk_checksum_holds(struct stored_chunk chunk);
+
+/* False if the chunk is damaged, or is not as chunk_encode makes them. */
+bool chunk_decode(const struct array_shape *shape, struct stored_chunk chunk, void *values);
+
+/* Packed signs (see packed.h) to and from any bit of a longer row of them. bits_insert needs zeros
+ * where it writes; bits_extract clears the spare bits of its last byte. */
+void bits_insert(uint8_t *row, uint64_t at, const uint8_t *packed, uint64_t count);
+void bits_extract(uint8_t *packed, const uint8_t *row, uint64_t at, uint64_t count);
+
+#endif

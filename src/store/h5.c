@@ -1,0 +1,230 @@
+#include "store/h5.h"
+
+#include "fail.h"
+#include "integers.h"
+#include "text.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LIST_CHUNK = 1 << 16, LEAST_DEFLATED_LIST = 512 };
+
+static pthread_mutex_t library_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+void h5_lock(void)
+{
+    static _Thread_local bool is_prepared; /* thread-safe builds report errors per thread */
+    pthread_mutex_lock(&library_mutex);
+    if (!is_prepared) {
+        H5dont_atexit();
+        H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+        is_prepared = true;
+    }
+}
+
+void h5_unlock(void)
+{
+    pthread_mutex_unlock(&library_mutex);
+}
+
+struct cause {
+    char text[256];
+    int system_error;
+};
+
+static herr_t note_cause(unsigned depth, const H5E_error2_t *error, void *data)
+{
+    static const char marker[] = "errno = ";
+    struct cause *cause = data;
+    const char *description = error->desc ? error->desc : "";
+    if (depth == 0)
+        snprintf(cause->text, sizeof cause->text, "%s", description);
+    const char *number = strstr(description, marker);
+    if (number && !cause->system_error)
+        cause->system_error = (int)strtol(number + strlen(marker), NULL, 10);
+    return 0;
+}
+
+__attribute__((noreturn)) static void fail_writing(const char *path, const char *cause)
+{
+    unlink(path); /* on a full disk, the room matters */
+    fail("cannot write %s: %s. What was saved before is intact: once this is mended, run the same "
+         "command again",
+         path, cause);
+}
+
+void h5_check_system(const char *new_path, int result)
+{
+    if (result < 0)
+        fail_writing(new_path, strerror(errno));
+}
+
+hid_t h5_check(const struct h5_file *file, hid_t result)
+{
+    if (result >= 0)
+        return result;
+    h5_lock();
+    struct cause cause = {"no cause given", 0};
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_cause, &cause);
+    const char *text = cause.system_error ? strerror(cause.system_error) : cause.text;
+    if (file->is_new)
+        fail_writing(file->path, text);
+    if (cause.system_error)
+        fail("cannot read %s: %s", file->path, text);
+    fail("%s is damaged or truncated (%s)", file->path, text);
+}
+
+static struct h5_file open_or_create(const char *path, bool is_new)
+{
+    struct h5_file file = {.path = text_format("%s", path), .is_new = is_new};
+    h5_lock();
+    hid_t access = h5_check(&file, H5Pcreate(H5P_FILE_ACCESS));
+    /* A file never changes once it has its name, so locks would only get in the way. */
+    h5_check(&file, H5Pset_file_locking(access, false, true));
+    /* From the 1.10 format on, chunk indices have checksums like all other metadata. */
+    if (is_new)
+        h5_check(&file, H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
+    file.id = is_new ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access)
+                     : H5Fopen(path, H5F_ACC_RDONLY, access);
+    hid_t errors = H5Eget_current_stack(); /* the next call would clear them */
+    H5Pclose(access);
+    H5Eset_current_stack(errors);
+    h5_unlock();
+    return file;
+}
+
+struct h5_file h5_create(const char *path)
+{
+    h5_lock();
+    struct h5_file file = open_or_create(path, true);
+    h5_check(&file, file.id);
+    h5_unlock();
+    return file;
+}
+
+struct h5_file h5_try_open(const char *path)
+{
+    return open_or_create(path, false);
+}
+
+void h5_close(struct h5_file *file)
+{
+    h5_lock();
+    if (file->id >= 0)
+        h5_check(file, H5Fclose(file->id));
+    h5_unlock();
+    free(file->path);
+    *file = (struct h5_file){.id = H5I_INVALID_HID};
+}
+
+bool h5_has_attribute(const struct h5_file *file, const char *name)
+{
+    return h5_check(file, H5Aexists(file->id, name)) > 0;
+}
+
+bool h5_has_dataset(const struct h5_file *file, const char *name)
+{
+    return h5_check(file, H5Lexists(file->id, name, H5P_DEFAULT)) > 0;
+}
+
+void h5_write_attribute(const struct h5_file *file, hid_t object, const char *name, hid_t type,
+                        const void *value)
+{
+    hid_t space = h5_check(file, H5Screate(H5S_SCALAR));
+    hid_t attribute =
+        h5_check(file, H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
+    h5_check(file, H5Awrite(attribute, type, value));
+    h5_check(file, H5Aclose(attribute));
+    H5Sclose(space);
+}
+
+static bool has_one_value(hid_t attribute)
+{
+    hid_t space = H5Aget_space(attribute);
+    bool has_one = H5Sget_simple_extent_npoints(space) == 1;
+    H5Sclose(space);
+    return has_one;
+}
+
+bool h5_try_read_attribute(const struct h5_file *file, const char *name, hid_t type, void *value)
+{
+    hid_t attribute = H5Aopen(file->id, name, H5P_DEFAULT);
+    if (attribute < 0)
+        return false;
+    bool is_read = has_one_value(attribute) && H5Aread(attribute, type, value) >= 0;
+    H5Aclose(attribute);
+    return is_read;
+}
+
+void h5_read_attribute(const struct h5_file *file, const char *name, hid_t type, void *value)
+{
+    if (!h5_try_read_attribute(file, name, type, value))
+        fail("%s is damaged: its attribute %s cannot be read", file->path, name);
+}
+
+void h5_write_text(const struct h5_file *file, hid_t object, const char *name, const char *text)
+{
+    hid_t type = h5_check(file, H5Tcopy(H5T_C_S1));
+    h5_check(file, H5Tset_size(type, strlen(text) + 1));
+    h5_check(file, H5Tset_cset(type, H5T_CSET_UTF8));
+    h5_write_attribute(file, object, name, type, text);
+    H5Tclose(type);
+}
+
+char *h5_read_text(const struct h5_file *file, const char *name)
+{
+    hid_t attribute = h5_check(file, H5Aopen(file->id, name, H5P_DEFAULT));
+    hid_t type = h5_check(file, H5Aget_type(attribute));
+    H5Aclose(attribute);
+    char *text;
+    if (H5Tis_variable_str(type) > 0) { /* as h5py writes them */
+        char *held = NULL;
+        h5_read_attribute(file, name, type, (void *)&held);
+        text = text_format("%s", held ? held : "");
+        H5free_memory(held);
+    } else {
+        text = allocate(H5Tget_size(type) + 1, 1);
+        h5_read_attribute(file, name, type, text);
+    }
+    H5Tclose(type);
+    return text;
+}
+
+hid_t h5_write_list(const struct h5_file *file, const char *name, hid_t stored_type, hid_t type,
+                    const void *values, size_t count)
+{
+    hsize_t extent = count, chunk = clamped(count, 1, LIST_CHUNK);
+    hid_t space = h5_check(file, H5Screate_simple(1, &extent, NULL));
+    hid_t creation = h5_check(file, H5Pcreate(H5P_DATASET_CREATE));
+    h5_check(file, H5Pset_chunk(creation, 1, &chunk));
+    if (count >= LEAST_DEFLATED_LIST) {
+        h5_check(file, H5Pset_shuffle(creation));
+        h5_check(file, H5Pset_deflate(creation, 1));
+    }
+    h5_check(file, H5Pset_fletcher32(creation));
+    hid_t list = h5_check(
+        file, H5Dcreate2(file->id, name, stored_type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
+    if (count > 0)
+        h5_check(file, H5Dwrite(list, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    H5Pclose(creation);
+    H5Sclose(space);
+    return list;
+}
+
+void *h5_read_list(const struct h5_file *file, const char *name, hid_t type, size_t *count)
+{
+    if (!h5_has_dataset(file, name))
+        return NULL;
+    hid_t list = h5_check(file, H5Dopen2(file->id, name, H5P_DEFAULT));
+    hid_t space = h5_check(file, H5Dget_space(list));
+    *count = (size_t)h5_check(file, H5Sget_simple_extent_npoints(space));
+    void *values = allocate(*count, H5Tget_size(type));
+    if (*count > 0)
+        h5_check(file, H5Dread(list, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    H5Sclose(space);
+    H5Dclose(list);
+    return values;
+}

@@ -1,0 +1,49 @@
+/* Checked use of the HDF5 library, which is not thread-safe in most builds: every call into it
+ * stands between h5_lock and h5_unlock. Those nest. */
+#ifndef ISING_STORE_H5_H
+#define ISING_STORE_H5_H
+
+#include <hdf5.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct h5_file {
+    hid_t id;
+    char *path;
+    bool is_new; /* being written; a failure then deletes it */
+};
+
+void h5_lock(void);
+void h5_unlock(void);
+
+/* Returns the result of an HDF5 call on the file or, if it is negative, fails with the cause. */
+hid_t h5_check(const struct h5_file *file, hid_t result);
+/* The same for a system call on a file that is being written. */
+void h5_check_system(const char *new_path, int result);
+
+/* These take the lock themselves. The id of an opened file is negative if it cannot be opened:
+ * pass it to h5_check, or close it. */
+struct h5_file h5_create(const char *path);
+struct h5_file h5_try_open(const char *path);
+void h5_close(struct h5_file *file);
+
+bool h5_has_attribute(const struct h5_file *file, const char *name);
+bool h5_has_dataset(const struct h5_file *file, const char *name);
+
+/* Attributes with one value of a native type. Reading is from the root. */
+void h5_write_attribute(const struct h5_file *file, hid_t object, const char *name, hid_t type,
+                        const void *value);
+bool h5_try_read_attribute(const struct h5_file *file, const char *name, hid_t type, void *value);
+void h5_read_attribute(const struct h5_file *file, const char *name, hid_t type, void *value);
+/* Text has a fixed length, which keeps it under the checksum of its object. */
+void h5_write_text(const struct h5_file *file, hid_t object, const char *name, const char *text);
+char *h5_read_text(const struct h5_file *file, const char *name); /* for free() */
+
+/* A small one-dimensional dataset, with a checksum. Writing returns it, still open. Reading returns
+ * its values, for free(), and their count; or NULL if there is no such list. */
+hid_t h5_write_list(const struct h5_file *file, const char *name, hid_t stored_type, hid_t type,
+                    const void *values, size_t count);
+void *h5_read_list(const struct h5_file *file, const char *name, hid_t type, size_t *count);
+
+#endif

@@ -1,0 +1,284 @@
+#include "store/header.h"
+
+#include "fail.h"
+#include "text.h"
+
+#include <errno.h>
+#include <hdf5_hl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum label_type { LABEL_REAL, LABEL_SMALL, LABEL_INDEX, LABEL_KEY };
+
+/* A field of struct chain_label. The first is the scale of the others. */
+static const struct label {
+    const char *name, *meaning;
+    enum label_type type;
+    size_t offset;
+} labels[] = {
+    {"chain", "index among the chains of the whole run", LABEL_INDEX,
+     offsetof(struct chain_label, index)},
+    {"T", "temperature", LABEL_REAL, offsetof(struct chain_label, T)},
+    {"beta", "inverse temperature", LABEL_REAL, offsetof(struct chain_label, beta)},
+    {"h", "uniform field", LABEL_REAL, offsetof(struct chain_label, h)},
+    {"sample", "disorder sample", LABEL_SMALL, offsetof(struct chain_label, sample)},
+    {"replica", "replica", LABEL_SMALL, offsetof(struct chain_label, replica)},
+    {"key", "key of the random streams", LABEL_KEY, offsetof(struct chain_label, key)},
+};
+enum { LABEL_COUNT = sizeof labels / sizeof *labels };
+
+static hid_t memory_type(enum label_type type)
+{
+    if (type == LABEL_REAL)
+        return H5T_NATIVE_DOUBLE;
+    return type == LABEL_SMALL ? H5T_NATIVE_UINT32 : H5T_NATIVE_UINT64;
+}
+
+static hid_t stored_type(enum label_type type)
+{
+    if (type == LABEL_REAL)
+        return H5T_IEEE_F64LE;
+    return type == LABEL_KEY ? H5T_STD_U64LE : H5T_STD_I64LE;
+}
+
+static void write_whole(const struct h5_file *file, const char *name, uint64_t value)
+{
+    h5_write_attribute(file, file->id, name, H5T_NATIVE_INT64, &value);
+}
+
+static void write_word(const struct h5_file *file, const char *name, uint64_t value)
+{
+    h5_write_attribute(file, file->id, name, H5T_NATIVE_UINT64, &value);
+}
+
+static void write_real(const struct h5_file *file, const char *name, double value)
+{
+    h5_write_attribute(file, file->id, name, H5T_NATIVE_DOUBLE, &value);
+}
+
+static void write_provenance(const struct h5_file *file, const struct run_info *info)
+{
+    char host[256] = "", written[32];
+    gethostname(host, sizeof host - 1);
+    time_t now = time(NULL);
+    struct tm utc;
+    strftime(written, sizeof written, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
+    h5_write_text(file, file->id, "build", info->build);
+    h5_write_text(file, file->id, "hardware", info->hardware);
+    h5_write_text(file, file->id, "host", host);
+    h5_write_text(file, file->id, "written", written);
+    write_word(file, "file_id", info->id);
+    write_real(file, "flips_per_ns", info->flips_per_ns);
+    write_real(file, "run_seconds", info->run_seconds);
+}
+
+static void write_label(const struct h5_file *file, const struct run_info *info,
+                        const struct label *label)
+{
+    size_t size = H5Tget_size(memory_type(label->type));
+    char *values = allocate(info->n_chains, size);
+    for (size_t c = 0; c < info->n_chains; c++)
+        memcpy(values + c * size, (const char *)&info->chains[c] + label->offset, size);
+    hid_t list = h5_write_list(file, label->name, stored_type(label->type),
+                               memory_type(label->type), values, info->n_chains);
+    h5_write_text(file, list, "long_name", label->meaning);
+    h5_check(file, H5Dclose(list));
+    free(values);
+}
+
+void header_write(struct array_file *arrays, const struct run_info *info)
+{
+    const struct h5_file *file = &arrays->h5;
+    h5_lock();
+    write_whole(file, "format_version", FORMAT_VERSION);
+    write_whole(file, "trajectory_version", (uint64_t)info->trajectory_version);
+    write_whole(file, "L", (uint64_t)info->side);
+    write_word(file, "seed", info->seed);
+    h5_write_text(file, file->id, "config", info->config);
+    write_real(file, "random_field", info->disorder.random_field);
+    write_real(file, "negative_bonds", info->disorder.negative_bonds);
+    write_whole(file, "shard", info->shard);
+    write_whole(file, "shards", info->n_shards);
+    write_whole(file, "chains", info->n_chains);
+    write_whole(file, "thermalize", info->thermalize);
+    write_whole(file, "sweeps_done", info->sweeps_done);
+    write_whole(file, "finished", info->state == RUN_FINISHED);
+    write_provenance(file, info);
+    for (int i = 0; i < LABEL_COUNT; i++)
+        write_label(file, info, &labels[i]);
+    h5_unlock();
+}
+
+/* Scales that only count, or list the disorder samples, are written on first use. */
+static void attach_scale(const struct h5_file *file, const struct run_info *info, hid_t dataset,
+                         unsigned axis, const char *name, uint64_t extent)
+{
+    hid_t scale;
+    if (h5_has_dataset(file, name)) {
+        scale = h5_check(file, H5Dopen2(file->id, name, H5P_DEFAULT));
+    } else {
+        bool is_samples = strcmp(name, "disorder_sample") == 0;
+        uint32_t *values = allocate(extent, sizeof *values);
+        for (uint32_t i = 0; i < extent; i++)
+            values[i] = is_samples ? info->samples[i] : i;
+        scale = h5_write_list(file, name, H5T_STD_I64LE, H5T_NATIVE_UINT32, values, extent);
+        free(values);
+    }
+    if (!h5_check(file, H5DSis_scale(scale)))
+        h5_check(file, H5DSset_scale(scale, name));
+    h5_check(file, H5DSattach_scale(dataset, scale, axis));
+    h5_check(file, H5Dclose(scale));
+}
+
+void header_write_scales(struct array_file *arrays, const struct run_info *info)
+{
+    const struct h5_file *file = &arrays->h5;
+    h5_lock();
+    for (int i = 1; i < LABEL_COUNT; i++) {
+        hid_t list = h5_check(file, H5Dopen2(file->id, labels[i].name, H5P_DEFAULT));
+        attach_scale(file, info, list, 0, labels[0].name, info->n_chains);
+        h5_check(file, H5Dclose(list));
+    }
+    /* Backwards, since the arrays that are scales come last. */
+    for (int array = ARRAY_COUNT - 1; array >= 0; array--) {
+        const struct array_shape *shape = &arrays->layout.of[array];
+        if (!shape->is_present)
+            continue;
+        hid_t dataset = array_file_dataset(arrays, array);
+        h5_write_text(file, dataset, "long_name", shape->meaning);
+        for (int axis = 0; axis < shape->rank && shape->axes[axis]; axis++)
+            attach_scale(file, info, dataset, (unsigned)axis, shape->axes[axis],
+                         shape->extent[axis]);
+    }
+    h5_unlock();
+}
+
+static struct file_identity identify_open_file(const struct h5_file *file)
+{
+    struct file_identity identity = {FILE_UNREADABLE, 0};
+    int64_t version = 0;
+    if (H5Aexists(file->id, "format_version") == 0 ||
+        H5Aexists(file->id, "trajectory_version") == 0)
+        identity.kind = FILE_FOREIGN;
+    else if (h5_try_read_attribute(file, "format_version", H5T_NATIVE_INT64, &version) &&
+             version == FORMAT_VERSION &&
+             h5_try_read_attribute(file, "file_id", H5T_NATIVE_UINT64, &identity.id))
+        identity.kind = FILE_OF_A_RUN;
+    return identity;
+}
+
+struct file_identity header_identify(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        if (errno != ENOENT)
+            fail("cannot reach %s: %s", path, strerror(errno));
+        return (struct file_identity){FILE_ABSENT, 0};
+    }
+    struct file_identity identity = {FILE_FOREIGN, 0};
+    if (!S_ISREG(status.st_mode))
+        return identity;
+    if (access(path, R_OK) != 0 && errno != ENOENT)
+        fail("cannot read %s: %s", path, strerror(errno));
+    h5_lock();
+    struct h5_file file = h5_try_open(path);
+    if (file.id >= 0)
+        identity = identify_open_file(&file);
+    else if (status.st_size == 0 || H5Fis_hdf5(path) > 0)
+        identity.kind = FILE_UNREADABLE;
+    h5_close(&file);
+    h5_unlock();
+    return identity;
+}
+
+static uint64_t read_whole(const struct h5_file *file, const char *name, uint64_t most)
+{
+    uint64_t value = 0;
+    h5_read_attribute(file, name, H5T_NATIVE_UINT64, &value);
+    if (value > most)
+        fail("%s is damaged: its attribute %s is %" PRIu64 ", and can be at most %" PRIu64,
+             file->path, name, value, most);
+    return value;
+}
+
+static void check_format(const struct h5_file *file)
+{
+    if (!h5_has_attribute(file, "format_version"))
+        fail("%s is not an output file of ising", file->path);
+    uint64_t version = read_whole(file, "format_version", UINT64_MAX);
+    if (version > FORMAT_VERSION)
+        fail("%s has format version %" PRIu64 ", and this build reads up to version %d: use a "
+             "newer ising",
+             file->path, version, FORMAT_VERSION);
+    if (version != FORMAT_VERSION)
+        fail("%s is not an output file of ising: its format version is 0", file->path);
+}
+
+static struct job read_job(const struct h5_file *file, struct header *header)
+{
+    struct error error;
+    header->config_text = h5_read_text(file, "config");
+    header->config = config_parse(header->config_text, "its stored config", &error);
+    if (!header->config)
+        fail("%s is damaged: %s", file->path, error.text);
+    const struct size_config *size =
+        config_size(header->config, (int)read_whole(file, "L", MAX_SIDE));
+    struct shard shard = {.count = (uint32_t)read_whole(file, "shards", MAX_SHARDS)};
+    if (!size || !header->config->has_seed || shard.count == 0)
+        fail("%s is damaged: its attributes contradict its stored config", file->path);
+    shard.index = (uint32_t)read_whole(file, "shard", shard.count - 1);
+    return plan_job(header->config, size, shard.count > 1 ? shard : WHOLE_RUN);
+}
+
+static void read_label(const struct h5_file *file, struct header *header, const struct label *label)
+{
+    struct run_info *info = &header->info;
+    size_t count = 0, size = H5Tget_size(memory_type(label->type));
+    char *values = h5_read_list(file, label->name, memory_type(label->type), &count);
+    if (values && count == info->n_chains)
+        for (size_t c = 0; c < count; c++)
+            memcpy((char *)&info->chains[c] + label->offset, values + c * size, size);
+    else if (!header->flaw)
+        header->flaw = values ? text_format("has %zu values in the dataset %s, for %zu chains",
+                                            count, label->name, info->n_chains)
+                              : text_format("has no dataset %s", label->name);
+    free(values);
+}
+
+void header_read(const struct h5_file *file, struct header *header)
+{
+    h5_lock();
+    check_format(file);
+    *header = (struct header){0};
+    struct job job = read_job(file, header);
+    struct run_info *info = &header->info;
+    *info = run_info_create(&job);
+    info->config = header->config_text;
+    info->build = header->build = h5_read_text(file, "build");
+    info->hardware = header->hardware = h5_read_text(file, "hardware");
+    info->id = read_whole(file, "file_id", UINT64_MAX);
+    info->seed = read_whole(file, "seed", UINT64_MAX);
+    info->trajectory_version = (int)read_whole(file, "trajectory_version", INT32_MAX);
+    h5_read_attribute(file, "flips_per_ns", H5T_NATIVE_DOUBLE, &info->flips_per_ns);
+    h5_read_attribute(file, "run_seconds", H5T_NATIVE_DOUBLE, &info->run_seconds);
+    run_info_set_progress(info, read_whole(file, "chains", job.n_chains),
+                          read_whole(file, "sweeps_done", job.total_sweeps));
+    info->has_final_spins = info->state == RUN_FINISHED || h5_has_dataset(file, "final_spins");
+    for (int i = 0; i < LABEL_COUNT; i++)
+        read_label(file, header, &labels[i]);
+    h5_unlock();
+}
+
+void header_free(struct header *header)
+{
+    run_info_free(&header->info);
+    config_free(header->config);
+    free(header->config_text);
+    free(header->build);
+    free(header->hardware);
+    free(header->flaw);
+}

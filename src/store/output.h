@@ -1,0 +1,21 @@
+/* The last steps of every output file, be it a run's or collected. */
+#ifndef ISING_STORE_OUTPUT_H
+#define ISING_STORE_OUTPUT_H
+
+#include "store/folder.h"
+#include "store/header.h"
+#include "store/workers.h"
+
+/* A new file in the locked folder, with the layout of `info`. */
+struct array_file *output_create(const struct folder *folder, const struct run_info *info);
+
+/* To a file that has all that the chains produced, adds what follows from the config: sweeps,
+ * disorder and header. Then it becomes the folder's output, and the folder is removed. */
+void output_publish(struct array_file *file, struct folder *folder, const struct run_info *info,
+                    struct workers *workers);
+
+/* Joins the parts of a run that has done all its sweeps, without decompressing them, and publishes
+ * the result. */
+void output_merge(struct folder *folder);
+
+#endif
