@@ -4,6 +4,7 @@
 #include "version.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -118,6 +119,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails like any other */
     int status = dispatch(argc, argv);
     /* A table that was cut short by a full disk must not pass for a whole one. */
     if (fflush(stdout) != 0)

@@ -6,6 +6,7 @@
 #include "packed.h"
 #include "store/output.h"
 
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,7 +90,9 @@ void recorder_free(struct recorder *recorder)
 static struct array_file *create_part(struct recorder *recorder, uint64_t *number)
 {
     *number = recorder->next_number++;
-    char *path = folder_temporary_path(recorder->folder, *number);
+    char name[24];
+    snprintf(name, sizeof name, "%" PRIu64, *number);
+    char *path = folder_temporary_path(recorder->folder, name);
     struct array_file *file = array_file_create(path, &recorder->layout);
     free(path);
     return file;

@@ -138,7 +138,7 @@ static bool is_listed(const void *context, uint64_t run_id, uint64_t number)
 void checkpoint_write(const struct folder *folder, const struct run_info *info,
                       const struct parts *parts)
 {
-    char *temporary_path = folder_temporary_path(folder, 0);
+    char *temporary_path = folder_temporary_path(folder, "checkpoint");
     struct layout layout = layout_of(info);
     struct array_file *file = array_file_create(temporary_path, &layout);
     free(temporary_path);

@@ -185,9 +185,9 @@ char *folder_part_path(const struct folder *folder, uint64_t run_id, uint64_t nu
                        number);
 }
 
-char *folder_temporary_path(const struct folder *folder, uint64_t number)
+char *folder_temporary_path(const struct folder *folder, const char *name)
 {
-    return text_format("%s/" TEMPORARY_PREFIX "%06" PRIu64 ".tmp", folder->path, number);
+    return text_format("%s/" TEMPORARY_PREFIX "%s.tmp", folder->path, name);
 }
 
 struct part_filter {

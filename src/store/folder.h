@@ -34,7 +34,7 @@ bool folder_is_marked_replaced(const struct folder *folder, uint64_t id);
 
 /* For free(): where a part is kept, and where any file is written before it gets its name. */
 char *folder_part_path(const struct folder *folder, uint64_t run_id, uint64_t number);
-char *folder_temporary_path(const struct folder *folder, uint64_t number);
+char *folder_temporary_path(const struct folder *folder, const char *name);
 
 /* Deletes the parts that `is_wanted` does not claim. */
 void folder_prune(const struct folder *folder,

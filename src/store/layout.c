@@ -39,12 +39,17 @@ static size_t choose_width(const struct run_info *info, size_t band)
     return width;
 }
 
-/* A multiple of 8 planes, so that every slab of a packed lattice starts on a byte. */
+/* A multiple of 8 planes, so that every slab of a packed lattice starts on a byte. The last slab
+ * is stored full-sized, so it overhangs by less than 8. */
 static uint64_t slab_planes(int side)
 {
+    uint64_t planes = (uint64_t)side;
     if (site_count(side) <= CHUNK_SITES)
-        return (uint64_t)side;
-    return greatest(8, CHUNK_SITES / ((uint64_t)side * (uint64_t)side) / 8 * 8);
+        return planes;
+    uint64_t eights = greatest(1, CHUNK_SITES / (8 * planes * planes));
+    while (divide_up(planes, 8) % eights != 0)
+        eights--;
+    return 8 * eights;
 }
 
 static struct array_shape *declare(struct array_shape *shape, const char *name, const char *meaning,

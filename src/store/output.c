@@ -64,7 +64,7 @@ static void write_disorder(const void *context, size_t item)
 
 struct array_file *output_create(const struct folder *folder, const struct run_info *info)
 {
-    char *path = folder_temporary_path(folder, 0);
+    char *path = folder_temporary_path(folder, "merge");
     struct layout layout = layout_of(info);
     struct array_file *file = array_file_create(path, &layout);
     free(path);

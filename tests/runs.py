@@ -1,0 +1,98 @@
+"""What the tests of runs and of their files share."""
+
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from support import ISING, ising, wait_until, write_config
+
+STOPPED = 75
+# The first stretch is at most 64 sweeps, and the time limit counts from its end.
+STOP_AT_ONCE = ("--set", "run.time_limit=1e-6")
+ENDLESS = {"sweeps": 10**9, "measure_every": 1000}
+
+# Each has more sweeps than a few first stretches, and every kind of stored data between them.
+MODELS = {
+    "plain": {"L": 6, "T": [3, 4.5], "replicas": 3, "measure_every": 3, "snapshot_every": 32},
+    "odd": {"L": 5, "T": [4, 5, 6], "replicas": 3, "start": "hot", "snapshot_every": 50},
+    "tempering": {
+        "L": 4,
+        "T": [1.5, 1.6, 1.7],
+        "negative_bonds": 0.5,
+        "random_field": 0.5,
+        "samples": 3,
+        "replicas": 2,
+        "exchange_every": 4,
+        "observables": "xi overlap",
+        "measure_every": 2,
+    },
+    "quench": {
+        "L": 7,
+        "T": 3,
+        "replicas": 5,
+        "log_times": 6,
+        "thermalize": None,
+        "snapshot_every": 2,
+    },
+}
+
+
+def model(name, **changes):
+    return {"thermalize": 96, "sweeps": 300, **MODELS[name], **changes}
+
+
+def datasets(path):
+    with h5py.File(path) as file:
+        return {name: dataset[...] for name, dataset in file.items()}
+
+
+def attributes(path):
+    with h5py.File(path) as file:
+        return dict(file.attrs)
+
+
+def assert_same_data(path, other):
+    ours, theirs = datasets(path), datasets(other)
+    assert ours.keys() == theirs.keys()
+    for name, values in ours.items():
+        np.testing.assert_array_equal(values, theirs[name], err_msg=name, strict=True)
+
+
+def parts_of(output):
+    return Path(f"{output}.parts")
+
+
+def command(output, *arguments, **settings):
+    """The arguments that run these settings into `output`."""
+    return (write_config(Path(output).with_suffix(".ini"), **settings), "-o", output, *arguments)
+
+
+def finish_in_steps(*arguments, **options):
+    """Repeats a command that stops after every stretch, and returns how often it stopped."""
+    for stops in range(1000):
+        done = ising(*arguments, *STOP_AT_ONCE, expect=None, **options)
+        if done.returncode == 0:
+            return stops
+        assert done.returncode == STOPPED, done.stderr
+    raise AssertionError("the run makes no progress")
+
+
+@contextmanager
+def running(*arguments, until=None, **options):
+    """The program in the background, once the path `until` exists. It is killed afterwards."""
+    with subprocess.Popen(
+        [ISING, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    ) as process:
+        try:
+            if until:
+                wait_until(lambda: until.exists() or process.poll() is not None)
+            yield process
+        finally:
+            process.kill()

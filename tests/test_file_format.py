@@ -1,0 +1,185 @@
+"""Stock tools read an output file as what was simulated, and damage is never read as data."""
+
+import random
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import xarray
+
+from runs import (
+    MODELS,
+    STOP_AT_ONCE,
+    STOPPED,
+    assert_same_data,
+    attributes,
+    command,
+    datasets,
+    model,
+    parts_of,
+)
+from support import ising, run, simulate
+
+
+def assert_lattices_give_the_series(data, spins, measurement):
+    """Series and lattices take different ways into a file, so each checks the other."""
+    rows = np.searchsorted(data.get("disorder_sample", [0]), data["sample"])
+    energy = 0
+    for axis in range(3):
+        bonds = data["bonds"][rows, axis] if "bonds" in data else 1
+        energy -= (bonds * spins * np.roll(spins, -1, 3 - axis)).sum((1, 2, 3), np.int64)
+    np.testing.assert_array_equal(data["bond_energy"][:, measurement], energy)
+    np.testing.assert_array_equal(data["magnetization"][:, measurement], spins.sum((1, 2, 3)))
+    if "field_signs" in data:
+        alignment = (data["field_signs"][rows] * spins).sum((1, 2, 3))
+        np.testing.assert_array_equal(data["field_alignment"][:, measurement], alignment)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_runs_read_back_as_they_were_simulated(seed):
+    chance = random.Random(seed)
+    every, count = chance.randint(1, 4), chance.randint(1, 6)
+    settings = {
+        "L": chance.choice([4, 5, 7, 9, 12, 17]),
+        "T": [2 + k for k in range(chance.randint(1, 3))],
+        "replicas": chance.randint(1, 5),
+        "thermalize": chance.randint(0, 5),
+        "sweeps": every * count,
+        "measure_every": every,
+        "snapshot_every": every,
+        "seed": chance.getrandbits(64),
+    }
+    if seed % 2:
+        settings |= {"random_field": 1, "negative_bonds": 0.3, "samples": chance.randint(1, 6)}
+    data = datasets(simulate("run.h5", **settings))
+    sweeps = settings["thermalize"] + every * np.arange(1, count + 1)
+    np.testing.assert_array_equal(data["sweep"], sweeps)
+    np.testing.assert_array_equal(data["snapshot_sweep"], sweeps)
+    assert attributes("run.h5")["seed"] == settings["seed"]
+    for k in range(count):
+        assert_lattices_give_the_series(data, data["spins"][:, k], k)
+    np.testing.assert_array_equal(data["final_spins"], data["spins"][:, -1])
+    ising("collect", "run.h5", "-o", "copy.h5")
+    assert_same_data("run.h5", "copy.h5")
+
+
+def test_a_lattice_in_several_chunks_takes_one_bit_per_spin():
+    settings = {"L": 131, "start": "hot", "thermalize": 0, "measure_every": 1}
+    simulate("run.h5", sweeps=1, **settings)
+    data = datasets(simulate("run.h5", sweeps=2, **settings))
+    assert_lattices_give_the_series(data, data["final_spins"], -1)
+    assert_same_data("run.h5", simulate("whole.h5", sweeps=2, **settings))
+    with h5py.File("run.h5") as file:
+        assert file["final_spins"].chunks[1] < 131
+        assert file["final_spins"].id.get_storage_size() < 1.1 * 131**3 / 8
+
+
+def test_tiny_lattices_share_chunks():
+    with h5py.File(simulate("run.h5", L=4, replicas=20000, thermalize=0, sweeps=10)) as file:
+        assert file["final_spins"].id.get_num_chunks() < 100
+        assert file["bond_energy"].id.get_num_chunks() < 100
+
+
+def test_a_quench_stores_its_start_and_the_correlation_of_its_snapshots():
+    data = datasets(simulate("run.h5", **model("quench", snapshot_every=1)))
+    assert data["sweep"][0] == 0
+    np.testing.assert_array_equal(data["snapshot_sweep"], data["sweep"])
+    spins = data["spins"]
+    for distance in data["distance"]:
+        expected = (spins * np.roll(spins, distance, 2)).sum((2, 3, 4))
+        np.testing.assert_array_equal(data["correlation"][..., distance], expected)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_xarray_and_h5dump_open_it_with_a_scale_on_every_axis(name):
+    path = simulate("run.h5", **model(name))
+    with xarray.open_dataset(path, engine="h5netcdf") as opened:
+        assert opened["magnetization"].dims == ("chain", "sweep")
+        assert opened["spins"].dims == ("chain", "snapshot_sweep", "z", "y", "x")
+        assert f"L = {MODELS[name]['L']}" in opened.attrs["config"]
+        for dataset, values in datasets(path).items():
+            np.testing.assert_array_equal(opened[dataset].values, values, strict=True)
+    with h5py.File(path) as file:
+        for dataset in file.values():
+            assert dataset.fletcher32
+            assert dataset.is_scale or all(len(axis) == 1 for axis in dataset.dims)
+    assert "-1" in run("h5dump", "-d", "final_spins", path).stdout
+
+
+def test_a_repacked_file_is_still_read_and_extended():
+    simulate("packed.h5", **model("odd"))
+    run("h5repack", "-f", "bond_energy,spins,final_spins:GZIP=5", "packed.h5", "run.h5")
+    ising("compare", "packed.h5", "run.h5")
+    longer = model("odd", sweeps=400)
+    assert_same_data(simulate("run.h5", **longer), simulate("whole.h5", **longer))
+
+
+def overwrite_bytes(path, offset, content):
+    with Path(path).open("r+b") as file:
+        file.seek(offset)
+        file.write(content)
+
+
+def chunk_middle(path, name):
+    with h5py.File(path) as file:
+        chunk = file[name].id.get_chunk_info(0)
+    return chunk.byte_offset + chunk.size // 4 * 2
+
+
+@pytest.mark.parametrize("name", ["bond_energy", "spins", "final_spins", "T", "sweep"])
+def test_a_damaged_chunk_is_reported(name):
+    shutil.copy(simulate("run.h5", **model("plain")), "damaged.h5")
+    offset = chunk_middle("damaged.h5", name)
+    overwrite_bytes("damaged.h5", offset, bytes([Path("run.h5").read_bytes()[offset] ^ 4]))
+    assert "damaged" in ising("compare", "run.h5", "damaged.h5", expect=2).stderr
+
+
+def test_zeroed_bytes_in_an_ordered_lattice_are_reported():
+    """Fletcher-32 alone takes 0x0000 for 0xFFFF."""
+    shutil.copy(simulate("run.h5", L=16, T=0), "damaged.h5")
+    overwrite_bytes("damaged.h5", chunk_middle("damaged.h5", "final_spins"), bytes(16))
+    assert "damaged" in ising("compare", "run.h5", "damaged.h5", expect=2).stderr
+
+
+@pytest.mark.parametrize("flips", [25, pytest.param(3000, marks=pytest.mark.slow)])
+def test_a_changed_byte_anywhere_is_reported_or_changes_no_data(flips):
+    content = simulate("run.h5", **model("tempering")).read_bytes()
+    chance = random.Random(1)
+    for _ in range(flips):
+        damaged = bytearray(content)
+        offset = chance.randrange(len(content))
+        damaged[offset] ^= chance.randint(1, 255)
+        Path("damaged.h5").write_bytes(damaged)
+        assert ising("compare", "run.h5", "damaged.h5", expect=None).returncode in (0, 2), offset
+
+
+def test_a_truncated_file_and_a_newer_format_are_reported():
+    content = simulate("run.h5").read_bytes()
+    for size in (0, 100, len(content) // 2, len(content) - 1):
+        Path("run.h5").write_bytes(content[:size])
+        assert "truncated" in ising("summary", "run.h5", expect=2).stderr
+        assert "truncated" in ising(*command("run.h5"), expect=2).stderr
+    with h5py.File(simulate("run.h5", "--overwrite"), "r+") as file:
+        file.attrs["format_version"] += 1
+    assert "newer" in ising("summary", "run.h5", expect=2).stderr
+    assert "newer" in ising(*command("run.h5"), expect=2).stderr
+
+
+def test_a_missing_truncated_or_damaged_part_is_reported():
+    arguments = command("run.h5", **model("plain", thermalize=0))
+    for _ in range(2):
+        ising(*arguments, *STOP_AT_ONCE, expect=STOPPED)
+    parts = sorted(parts_of("run.h5").glob("part-*"))
+    assert len(parts) == 3  # two of records, and the last state
+    for part in parts:
+        content = part.read_bytes()
+        part.unlink()
+        assert f"{part} is missing" in ising("summary", "run.h5", expect=2).stderr
+        part.write_bytes(content[:-1])
+        assert f"{part} is truncated" in ising(*arguments, "--overwrite", expect=2).stderr
+        part.write_bytes(content)
+    overwrite_bytes(parts[0], chunk_middle(parts[0], "spins"), b"damage")
+    assert f"{parts[0]} is damaged" in ising(*arguments, expect=2).stderr
+    assert not Path("run.h5").exists()

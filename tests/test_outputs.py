@@ -1,0 +1,179 @@
+"""Existing data are never replaced by accident, and work that cannot be done is refused at once."""
+
+import os
+import pty
+import re
+import resource
+import subprocess
+from pathlib import Path
+
+import h5py
+import pytest
+
+from runs import (
+    ENDLESS,
+    STOP_AT_ONCE,
+    STOPPED,
+    assert_same_data,
+    attributes,
+    command,
+    finish_in_steps,
+    parts_of,
+)
+from support import ISING, ising, simulate, summary, write_config
+
+
+def set_attribute(path, name, value):
+    with h5py.File(path, "r+") as file:
+        file.attrs[name] = value
+
+
+def test_a_run_reports_its_rate_and_leaves_one_file():
+    done = ising(write_config("my run.ini"))
+    assert [path.name for path in Path("data").iterdir()] == ["my run.h5"]
+    rate = float(re.search(r"110 sweeps .* ([\d.]+) flips/ns", done.stderr)[1])
+    stored = attributes("data/my run.h5")
+    assert rate == pytest.approx(stored["flips_per_ns"], abs=0.01)
+    assert stored["flips_per_ns"] * stored["run_seconds"] == pytest.approx(110 * 8**3 * 1e-9)
+    assert done.stdout == ising("summary", "data/my run.h5").stdout
+    assert "\r" not in done.stderr
+
+
+def test_quiet_prints_only_the_results():
+    done = ising(*command("run.h5", "--quiet"))
+    assert done.stdout
+    assert "flips/ns" not in done.stderr
+    assert "back end" not in done.stderr
+
+
+def test_a_terminal_gets_a_line_with_the_rate_and_the_time_left():
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([ISING, *command("run.h5", **ENDLESS)], stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        while b"left" not in shown or not shown.endswith(b"\r"):
+            shown += os.read(ours, 1)
+        process.kill()
+    os.close(ours)
+    assert re.search(rb"L = 8: [\d.]+%, [\d.]+ flips/ns, .* left\x1b\[K\r$", shown)
+
+
+def test_a_finished_file_is_shown_by_its_build_and_refused_by_another():
+    arguments = command("run.h5")
+    first = ising(*arguments)
+    before = Path("run.h5").read_bytes()
+    free = ("run.threads=1", "run.backend=auto", "run.time_limit=9", "output.checkpoint_seconds=3")
+    again = ising(*arguments, *(f"--set={setting}" for setting in free))
+    assert "already finished" in again.stderr
+    assert again.stdout == first.stdout
+    assert Path("run.h5").read_bytes() == before
+
+    set_attribute("run.h5", "build", "yesterday's")
+    refused = ising(*arguments, expect=2).stderr
+    assert "summary" in refused
+    assert "--overwrite" in refused
+    ising(*arguments, "--set", "run.sweeps=200")
+
+
+def test_resuming_needs_an_equal_trajectory_version():
+    ising(*command("run.h5", *STOP_AT_ONCE), expect=STOPPED)
+    set_attribute(parts_of("run.h5") / "checkpoint.h5", "trajectory_version", 999)
+    assert "trajectory_version 999" in ising(*command("run.h5"), expect=2).stderr
+    assert_same_data(simulate("run.h5", "--overwrite"), simulate("whole.h5"))
+
+
+@pytest.mark.parametrize("stop", [(), STOP_AT_ONCE], ids=["finished", "unfinished"])
+def test_another_config_is_refused_by_its_keys(stop):
+    ising(*command("run.h5", *stop), expect=STOPPED if stop else 0)
+    for changes, keys in (
+        ({"T": 4.6, "seed": 2}, ["model.T", "run.seed"]),
+        ({"sweeps": 90}, ["run.sweeps"]),
+        ({"snapshot_every": 5}, ["output.snapshot_every"]),
+    ):
+        refused = ising(*command("run.h5", **changes), expect=2).stderr
+        assert all(word in refused for word in [*keys, "-o", "summary"])
+    assert parts_of("run.h5").exists() == bool(stop)
+    assert_same_data(simulate("run.h5"), simulate("whole.h5"))
+
+
+def test_overwrite_keeps_the_old_file_until_the_new_one_is_whole():
+    before = simulate("run.h5").read_bytes()
+    simulate("copy.h5")
+    replacing = command("run.h5", T=5, sweeps=200)
+    ising(*replacing, "--overwrite", *STOP_AT_ONCE, expect=STOPPED)
+    assert Path("run.h5").read_bytes() == before
+    ising("compare", "run.h5", "copy.h5", expect=2)
+    assert "--overwrite" in ising(*replacing, expect=2).stderr
+    assert finish_in_steps(*replacing, "--overwrite") >= 1
+    assert_same_data("run.h5", simulate("whole.h5", T=5, sweeps=200))
+
+
+@pytest.mark.parametrize("overwrite", [(), ("--overwrite",)])
+def test_other_files_are_never_replaced(overwrite):
+    Path("notes.h5").write_text("my thesis")
+    with h5py.File("other.h5", "w") as file:
+        file["x"] = [1, 2]
+    Path("folder.h5").mkdir()
+    before = Path("other.h5").read_bytes()
+    for name in ("notes.h5", "other.h5", "folder.h5"):
+        assert "not an output file" in ising(*command(name, *overwrite), expect=2).stderr
+        assert not parts_of(name).exists()
+    assert Path("notes.h5").read_text() == "my thesis"
+    assert Path("other.h5").read_bytes() == before
+
+
+def test_an_output_that_is_a_link_stays_one():
+    Path("link.h5").symlink_to(simulate("real.h5"))
+    simulate("link.h5", sweeps=200)
+    assert Path("link.h5").is_symlink()
+    assert attributes("real.h5")["sweeps_done"] == 210
+
+
+def test_an_unwritable_output_fails_before_any_sweep():
+    Path("file").write_text("")
+    refused = ising(write_config("run.ini", **ENDLESS), "-o", "file/run.h5", expect=2)
+    assert "file/run.h5" in refused.stderr
+
+
+def test_a_dry_run_prints_a_config_and_its_needs_and_writes_nothing():
+    config = write_config("run.ini", L=[8, 16], T=[4, 5], replicas=3, seed=None)
+    shown = ising(config, "--dry-run").stdout
+    assert list(Path().iterdir()) == [config]
+    assert shown.count("6 chains in 6 groups") == 2
+    assert re.search(r"memory: [\d.]+ [kM]B", shown)
+    assert re.search(r"disk: about [\d.]+ kB more at the peak", shown)
+    assert not re.search(r"^seed", shown, re.MULTILINE)
+    Path("again.ini").write_text(shown)
+    assert ising("again.ini", "--dry-run").stdout == shown
+
+
+def test_the_disk_estimate_is_near_the_size_of_the_file():
+    settings = {"L": 8, "replicas": 16, "sweeps": 5000, "measure_every": 1, "snapshot_every": 50}
+    shown = ising(*command("run.h5", "--dry-run", **settings)).stdout
+    estimate = 1000 * float(re.search(r"about ([\d.]+) kB when finished", shown)[1])
+    assert 0.5 < simulate("run.h5", **settings).stat().st_size / estimate < 1.5
+
+
+def test_a_run_past_the_free_disk_is_refused():
+    refused = ising(*command("run.h5", L=512, sweeps=10**8, snapshot_every=1), expect=2)
+    assert re.search(r"not enough disk space .* PB", refused.stderr)
+    assert not parts_of("run.h5").exists()
+
+
+def test_a_lattice_too_large_is_refused_with_bytes_needed_and_free():
+    if b"__asan_init" in ISING.read_bytes():
+        pytest.skip("AddressSanitizer cannot start under a limit on address space")
+    refused = ising(
+        *command("run.h5", L=2048, backend="cpu"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)),
+        expect=2,
+    )
+    needed, free = map(int, re.findall(r"(\d+) bytes", refused.stderr))
+    assert free < 1 << 30 < needed
+
+
+def test_without_a_gpu_auto_says_why_and_cuda_fails():
+    hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+    assert "no GPU is used: " in ising(*command("a.h5", backend="auto"), env=hidden).stderr
+    assert "cuda" in ising(*command("b.h5", backend="cuda"), env=hidden, expect=2).stderr
+    assert summary("a.h5")[0]["chains"] == 1
