@@ -32,6 +32,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 pkg_config = $(shell pkg-config $(1) 2>/dev/null)
 HDF5_PATHS := $(call pkg_config,--libs-only-L hdf5)
 HDF5_ARCHIVE := $(firstword $(wildcard $(HDF5_PATHS:-L%=%/libhdf5.a)))
+HDF5_ARCHIVES := $(HDF5_ARCHIVE:.a=_hl.a) $(HDF5_ARCHIVE)
 
 CFLAGS ?= $(if $(call when,SANITIZE,y),-O1 -g1,-O2 -g1)
 override CPPFLAGS += -D_GNU_SOURCE $(call when,CHECKED,-DISING_CHECKED) -Isrc -Ikernels -I$(BUILD) \
@@ -46,14 +47,13 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 # Debian's shared HDF5 loads curl and thirty more libraries, which triples the time of a tiny job.
 # Its archive needs none of them.
 ifdef HDF5_ARCHIVE
-HDF5_LIBS := $(HDF5_ARCHIVE:.a=_hl.a) $(HDF5_ARCHIVE) \
-    $(shell sed -n 's/^ *Extra libraries://p' $(HDF5_ARCHIVE:.a=.settings))
+HDF5_LIBS := $(HDF5_ARCHIVES) $(shell sed -n 's/^ *Extra libraries://p' $(HDF5_ARCHIVE:.a=.settings))
 else
 HDF5_LIBS := $(HDF5_PATHS) -lhdf5_hl -lhdf5
 endif
 LIBRARIES := $(call pkg_config,--libs-only-L gsl) -liniparser -lgsl -lgslcblas -ldeflate -lz
 ifeq ($(STATIC),1)
-LIBRARIES := $(HDF5_ARCHIVE:.a=_hl.a) $(HDF5_ARCHIVE) \
+LIBRARIES := $(HDF5_ARCHIVES) \
     $(patsubst -l%,-l:lib%.a,$(LIBRARIES) -lsz -laec -lgomp) -static-libgcc
 else
 LIBRARIES := $(HDF5_LIBS) $(LIBRARIES)

@@ -50,7 +50,7 @@ parse_arguments() {
             ;;
         --set | -o)
             (($# > 1)) || die "$1 needs a value"
-            if [[ $1 == -o ]]; then output_option=(-o "$2"); else sets+=(--set "$2"); fi
+            if [[ $1 == -o ]]; then output_option=(-o "$2"); else sets+=("--set=$2"); fi
             shift
             ;;
         --overwrite) overwrite=(--overwrite) ;;
@@ -82,9 +82,23 @@ find_program() {
     program=$(realpath -- "$program")
 }
 
+# make_plan ANYWHERE OPTION...: sets `plan` to the resolved config. ANYWHERE leaves the back end
+# aside: a login node has no GPU. Memory and disk are for each shard to judge, so a plan that is
+# printed and then refused will do.
+make_plan() {
+    local setting settings=()
+    for setting in "${sets[@]}"; do
+        $1 && [[ ${setting,,} == --set=*run.backend*=* ]] || settings+=("$setting")
+    done
+    ! $1 || settings+=(--set=run.backend=cpu)
+    local dry_run=("$program" "$config" "${settings[@]}" "${@:2}" --dry-run)
+    plan=$("${dry_run[@]}" 2>/dev/null)
+    [[ -n $plan ]] || plan=$("${dry_run[@]}") || exit $FAILED
+}
+
 # The value of a key of the resolved config, or nothing.
 resolved() {
-    sed -n "s/^$1 = //p" <<<"$plan" | sed -n '1{s/^"\(.*\)"$/\1/p;t;s/^'\''\(.*\)'\''$/\1/;p}'
+    sed -n "/^$1 = /"'{s///; s/^"\(.*\)"$/\1/; s/""/"/g; p; q}' <<<"$plan"
 }
 
 # Sets what follows from the output's name and the sizes.
@@ -92,7 +106,7 @@ name_files() {
     output=$1
     read -ra sizes <<<"${2//,/ }"
     extension=''
-    [[ ${output##*/} != ?*.* ]] || extension=.${output##*.}
+    [[ ${output##*/} != ?*.* || ${output##*.} != [a-zA-Z]* ]] || extension=.${output##*.}
     stem=${output%"$extension"}
     [[ $stem != -* ]] || stem=./$stem
     folder=$stem.sweep
@@ -183,7 +197,7 @@ survey_machine() {
     else
         local threads
         threads=$(resolved threads)
-        slots=$(($(nproc) / (${threads:-0} > 0 ? threads : 1)))
+        slots=$(($(nproc) / ${threads/auto/1}))
     fi
     slots=${jobs:-$((slots > 0 ? slots : 1))}
 }
@@ -281,16 +295,15 @@ open_folder() {
 
     # More shards than the smallest size has groups of chains would leave some idle meanwhile.
     $slurm || most=$slots
-    groups=$(grep '^#' <<<"$plan" | grep -oE '[0-9]+ groups?\b' | sort -n | head -n 1)
-    groups=${groups%% *}
-    shards=$(keep shards "${asked:-$((${groups:-most} < most ? groups : most))}") || exit $FAILED
+    groups=$(sed -nE 's/^# L = [^,]* in ([0-9]+) groups?,.*/\1/p' <<<"$plan" | sort -n | head -n 1)
+    shards=$(keep shards "${asked:-$((groups < most ? groups : most))}") || exit $FAILED
     [[ ${asked:-$shards} == "$shards" ]] ||
         die "this sweep was begun with --shards $shards, not $asked; leave the option out, or use -o"
 
     if [[ -z $(resolved seed) ]]; then
         seed=$(keep seed "$(od -An -N8 -tu8 /dev/urandom | tr -d ' ')") || exit $FAILED
         say "run.seed = $seed, kept in $folder/seed"
-        sets+=(--set "run.seed=$seed")
+        sets+=("--set=run.seed=$seed")
     fi
 }
 
@@ -337,11 +350,10 @@ report() {
 main() {
     parse_arguments "$@"
     find_program
-    local dry_run=("$program" "$config" "${sets[@]}" "${output_option[@]}" --dry-run)
-    # Under Slurm the GPUs are elsewhere, and this machine need not have one.
-    ! $slurm || dry_run+=(--set run.backend=cpu)
-    plan=$("${dry_run[@]}") || exit $FAILED
+    make_plan true "${output_option[@]}" --overwrite
     name_files "$(resolved file)" "$(resolved L)"
+    # Again, away from any unsharded run of the same name, whose seed would be taken for ours.
+    make_plan "$slurm" -o "$folder/plan.h5"
     identity=$({ "$program" --version && grep -v '^#' <<<"$plan"; } | sha256sum | cut -d ' ' -f 1)
     $slurm || survey_machine
     open_folder

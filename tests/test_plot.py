@@ -1,0 +1,90 @@
+"""scripts/plot.py draws the numbers that ising and the files give."""
+
+import json
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+import plot
+from support import ISING, ROOT, ising, run, simulate, summary
+
+
+@pytest.fixture(autouse=True)
+def program(monkeypatch):
+    monkeypatch.setenv("ISING", str(ISING))
+
+
+def draw(*words):
+    arguments = plot.parse_arguments([str(word) for word in words])
+    return arguments.draw(arguments)
+
+
+def test_observables_are_the_summary_with_untrusted_rows_hollow():
+    files = [simulate("long.h5", T=[6, 5], thermalize=200, sweeps=20_000), simulate("short.h5")]
+    rows = {row["T"]: row for row in summary(*files)}
+    (axes,) = draw("observables", *files, "--columns", "e")
+    (filled, _, (bars,)), (hollow, _, _) = axes.containers
+    assert filled.get_xydata().tolist() == [[T, rows[T]["e"]] for T in (5, 6)]
+    assert [np.ptp(bar[:, 1]) / 2 for bar in bars.get_segments()] == pytest.approx(
+        [rows[T]["e_err"] for T in (5, 6)]
+    )
+    assert hollow.get_xydata().tolist() == [[4.5, rows[4.5]["e"]]]
+    assert hollow.get_markerfacecolor() == "white"
+
+
+def test_the_collapse_uses_the_fit():
+    settings = {"beta": [0.218, 0.222, 0.226], "thermalize": 500, "sweeps": 30_000}
+    files = [simulate(f"{side}.h5", L=side, **settings) for side in (4, 6, 8, 12)]
+    fit = json.loads(ising("analyze", "--json", *files).stdout)
+    curve, (x, y) = fit["curves"][0], draw("critical", *files)[3].lines[0].get_data()
+    assert x / curve["L"] ** (1 / fit["nu"]) + fit["beta_c"] == pytest.approx(curve["beta"])
+    assert y * curve["L"] ** fit["gamma_over_nu"] == pytest.approx(curve["chi"])
+
+
+def test_a_long_series_keeps_its_extremes():
+    file = simulate("long.h5", L=4, sweeps=10_001, measure_every=1)
+    sweeps, drawn = draw("series", file)[0].lines[0].get_data()
+    with h5py.File(file) as stored:
+        energy = stored["bond_energy"][0] / 4**3
+    assert len(sweeps) <= 2 * plot.MOST_STROKES
+    assert (drawn.min(), drawn.max()) == (energy.min(), energy.max())
+    assert drawn[:2].tolist() == [energy[:6].min(), energy[:6].max()]
+
+
+def test_slices_are_the_planes_asked_for():
+    file = simulate("run.h5", T=[5, 6], snapshot_every=50)
+    frames = draw("slices", file, "--chains", 1, "--z", 3)
+    finals = draw("slices", file, "--final")
+    with h5py.File(file) as stored:
+        assert np.array_equal([a.images[0].get_array() for a in frames], stored["spins"][1, :, 3])
+        assert np.array_equal(
+            [a.images[0].get_array() for a in finals], stored["final_spins"][:, 0]
+        )
+
+
+def test_the_command_writes_a_quench_beside_its_input():
+    file = simulate("a $quench.h5", L=16, T=2, thermalize=None, log_times=3, replicas=4)
+    done = run(sys.executable, ROOT / "scripts/plot.py", "quench", file)
+    assert done.stdout == "a $quench_quench.png\n"
+    assert Path("a $quench_quench.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["observables", "absent.h5"], "absent.h5"),
+        (["observables", "run.h5", "--columns", "energy"], "abs_m"),
+        (["quench", "run.h5"], "log_times"),
+        (["series", "run.ini"], "no HDF5 file"),
+        (["series", "run.h5", "--chains", "1"], "0 to 0"),
+        (["slices", "run.h5", "--z", "8"], "0 to 7"),
+    ],
+)
+def test_bad_input_is_named(words, cause, capfd):
+    simulate("run.h5")
+    with pytest.raises(SystemExit, match="2"):
+        draw(*words)
+    assert cause in capfd.readouterr().err
