@@ -29,16 +29,19 @@ static const struct command simulate = {
 
 static const struct command commands[] = {
     {"summary", command_summary, "[--csv] FILE...", "averages with errors, a row per point",
-     "  --csv                write CSV, with every digit\n" DISCARD_OPTION},
+     "  --csv                write CSV, with every digit\n"
+     "  --correlation        for a quench, print C(r, t) instead\n" DISCARD_OPTION},
     {"compare", command_compare, "[--statistical] A B", "regression comparison of two outputs",
      "  --statistical        compare the averages of runs with different seeds\n" DISCARD_OPTION},
     {"analyze", command_analyze, "[--json] FILE...",
      "critical point and exponents from several sizes",
-     "  --json               write JSON\n" DISCARD_OPTION},
+     "  --json               write JSON, with every digit and the curves\n" DISCARD_OPTION},
     {"collect", command_collect, "FILE... -o FILE", "one file from shards or a run in progress",
      "  -o FILE              write to FILE\n"
      "  --overwrite          replace it if it exists\n"},
-    {"export", command_export, "FILE", "snapshots for ParaView", ""},
+    {"export", command_export, "FILE", "snapshots for ParaView, a time series per chain",
+     "  --chain N            only row N of the file, from 0\n"
+     "  -o FOLDER            write into FOLDER, not into <FILE's name>_paraview\n"},
     {"audit", command_audit, "[L...]", "prove the index formulas; L = 4 to 512 by default", ""},
 };
 #define N_COMMANDS (sizeof commands / sizeof commands[0])

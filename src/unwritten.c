@@ -9,10 +9,4 @@
         fail("%s is not written yet", argv[0]);           \
     }
 
-UNWRITTEN(command_run)
-UNWRITTEN(command_summary)
-UNWRITTEN(command_compare)
-UNWRITTEN(command_analyze)
-UNWRITTEN(command_collect)
-UNWRITTEN(command_export)
 UNWRITTEN(command_audit)

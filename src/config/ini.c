@@ -47,8 +47,8 @@ static char *normalised(const char *text)
     static const char *const swaps[][2] = {
         {"\r\n", "\n"},        {"\r", "\n"},
         {BYTE_ORDER_MARK, ""}, {"\xe2\x80\x8b", ""}, /* zero-width space */
-        {"\xc2\xa0", " "}, /* no-break space */
-{"\f", " "},
+        {"\xc2\xa0", " "},                           /* no-break space */
+        {"\f", " "},
     };
     char *copy = allocate(strlen(text) + 1, 1);
     for (char *out = copy; *text;) {

@@ -76,10 +76,7 @@ static bool list_reserve(struct values *list, uint64_t more, struct error *error
 {
     if (more > MAX_LIST_VALUES - list->count)
         return error_set(error, "a list holds at most %d values", MAX_LIST_VALUES);
-    double *longer = reallocarray(list->of, list->count + more, sizeof *list->of);
-    if (!longer)
-        fail("out of memory");
-    list->of = longer;
+    list->of = reallocate(list->of, list->count + more, sizeof *list->of);
     return true;
 }
 

@@ -88,7 +88,7 @@ static hid_t stored_type(enum element element)
     return element == ELEMENT_REAL ? H5T_IEEE_F64LE : H5T_STD_I64LE;
 }
 
-static hid_t create_dataset(const struct h5_file *h5, const struct array_shape *shape)
+hid_t array_create_dataset(const struct h5_file *h5, const struct array_shape *shape)
 {
     hsize_t extent[MAX_RANK], limit[MAX_RANK], chunk[MAX_RANK];
     copy_sizes(extent, shape->extent);
@@ -144,7 +144,7 @@ hid_t array_file_dataset(struct array_file *file, enum array array)
     if (*dataset)
         return *dataset;
     if (file->h5.is_new) {
-        *dataset = create_dataset(&file->h5, shape);
+        *dataset = array_create_dataset(&file->h5, shape);
     } else {
         *dataset = h5_check(&file->h5, H5Dopen2(file->h5.id, shape->name, H5P_DEFAULT));
         file->is_native[array] = is_native(&file->h5, *dataset, shape);

@@ -29,6 +29,10 @@ void array_file_close(struct array_file *file);
 /* The dataset, created or opened if need be. The caller holds the HDF5 lock. */
 hid_t array_file_dataset(struct array_file *file, enum array array);
 
+/* A dataset of that shape in any new file, for chunks from chunk_encode. The caller holds the lock.
+ */
+hid_t array_create_dataset(const struct h5_file *h5, const struct array_shape *shape);
+
 /* NULL if every array is there with the layout's extents; otherwise, for free(), what is wrong. */
 char *array_file_flaw(struct array_file *file);
 

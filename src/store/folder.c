@@ -96,25 +96,25 @@ static void delete_files(const struct folder *folder, const char *prefix,
     closedir(directory);
 }
 
-static void make_directories(const struct folder *folder, const char *path)
+void path_make_directories(const char *output, const char *path)
 {
     if (mkdir(path, 0777) == 0 || errno == EEXIST)
         return;
     if (errno == ENOENT) {
         char *parent = path_directory(path);
         if (strcmp(parent, path) != 0)
-            make_directories(folder, parent);
+            path_make_directories(output, parent);
         free(parent);
         if (mkdir(path, 0777) == 0 || errno == EEXIST)
             return;
     }
-    fail("cannot write %s: cannot create the folder %s: %s", folder->output, path, strerror(errno));
+    fail("cannot write %s: cannot create the folder %s: %s", output, path, strerror(errno));
 }
 
 /* False if a writer that was finishing removed the lock file meanwhile. */
 static bool try_lock(struct folder *folder, const char *lock_path)
 {
-    make_directories(folder, folder->path);
+    path_make_directories(folder->output, folder->path);
     int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (lock < 0 && errno == ENOENT)
         return false;

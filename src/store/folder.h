@@ -50,6 +50,8 @@ void folder_remove(struct folder *folder);
 
 /* For free(): the directory that holds a path. */
 char *path_directory(const char *path);
+/* Creates a directory and those above it, or fails, saying that `output` cannot be written. */
+void path_make_directories(const char *output, const char *path);
 /* Raises the soft limit on open files: there is one for each size, or for each shard. */
 void allow_many_open_files(void);
 
