@@ -32,7 +32,8 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 pkg_config = $(shell pkg-config $(1) 2>/dev/null)
 HDF5_PATHS := $(call pkg_config,--libs-only-L hdf5)
 HDF5_ARCHIVE := $(firstword $(wildcard $(HDF5_PATHS:-L%=%/libhdf5.a)))
-HDF5_ARCHIVES := $(HDF5_ARCHIVE:.a=_hl.a) $(HDF5_ARCHIVE)
+NO_S3 := $(if $(HDF5_ARCHIVE),$(BUILD)/no_s3.o)
+HDF5_ARCHIVES := $(NO_S3) $(HDF5_ARCHIVE:.a=_hl.a) $(HDF5_ARCHIVE)
 
 CFLAGS ?= $(if $(call when,SANITIZE,y),-O1 -g1,-O2 -g1)
 override CPPFLAGS += -D_GNU_SOURCE $(call when,CHECKED,-DISING_CHECKED) -Isrc -Ikernels -I$(BUILD) \
@@ -89,12 +90,18 @@ ARCHIVE := $(BUILD)/libising.a
 ising: $(PROGRAM) FORCE
 	@cmp -s $< $@ || { cp $< $(BUILD)/ising.new && mv -f $(BUILD)/ising.new $@; }
 
-$(PROGRAM): $(OBJECTS)
+$(PROGRAM): $(OBJECTS) | $(NO_S3)
 	@echo "LINK $@"
 	@$(LINK)
 
-$(ARCHIVE): $(filter-out $(BUILD)/src/main.o,$(OBJECTS))
+$(ARCHIVE): $(filter-out $(BUILD)/src/main.o,$(OBJECTS)) | $(NO_S3)
 	@rm -f $@ && $(AR) qcs $@ $^
+
+# From 1.14 on, HDF5's archive always links its driver for Amazon S3, which we never select.
+# Standing in for what that calls keeps curl and OpenSSL out of the program.
+$(BUILD)/no_s3.o: $(HDF5_ARCHIVE) $(CONFIGURED)
+	@nm -u $< 2>/dev/null | grep -owE '(curl_|EVP_|HMAC|SHA256)\w*' | sort -u | \
+	    sed 's/.*/void &(void) { __builtin_abort(); }/' | $(CC) -x c -c -o $@ -
 
 $(BUILD)/%.o: %.c $(CONFIGURED) | $(BUILD)/version.h
 	@echo "CC   $<"
