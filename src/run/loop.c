@@ -138,7 +138,7 @@ static uint64_t sweep_wave(struct loop *loop, struct wave wave, uint64_t sweep, 
         .sweep = sweep,
         .measured = events_stored(job, &job->measurements, sweep),
         .snapshots = events_stored(job, &job->snapshots, sweep),
-        .length = clamped(FIRST_STRETCH_SITES / site_count(job->size->side) / wave.count, 1,
+        .length = clamped(FIRST_STRETCH_SITES / greatest(site_count(job->size->side) * wave.count, 1), 1,
                           MOST_FIRST_STRETCH),
         .last_checkpoint = clock_seconds(),
     };
@@ -182,7 +182,7 @@ static bool run_wave(struct loop *loop, size_t first, size_t count)
         return false;
 
     struct wave wave = {create_batch(loop, first, count), first, count};
-    if (state)
+    if (state && loop->saved)
         load_saved(loop, wave);
     else if (loop->job->config->start == START_HOT)
         for (size_t c = 0; c < count; c++)

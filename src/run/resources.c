@@ -88,7 +88,7 @@ static bool try_waves(struct sizing *sizing, size_t count, bool is_lean)
     uint64_t values = plan->backend == BACKEND_CUDA ? GPU_STRETCH_VALUES : CPU_STRETCH_VALUES;
     uint64_t most = sizing->info->is_quench ? 1 : job->measurements.count;
     plan->wave_chains = count;
-    plan->max_measurements = clamped(values / count, 1, least(most, MOST_STRETCH_MEASUREMENTS));
+    plan->max_measurements = clamped(values / greatest(count, 1), 1, least(most, MOST_STRETCH_MEASUREMENTS));
 
     struct batch_spec spec = wave_spec(job, plan, sizing->chains, count);
     struct batch_bytes batch = batch_bytes(&spec);

@@ -23,10 +23,10 @@ struct file_identity {
 struct file_identity header_identify(const char *path);
 
 /* The attributes and labels. */
-void header_write(struct array_file *file, const struct run_info *info);
+void header_write(struct array_file *arrays, const struct run_info *info);
 /* After header_write, for an output file: creates the arrays that have no chunk, and ties a scale
  * to every axis. */
-void header_write_scales(struct array_file *file, const struct run_info *info);
+void header_write_scales(struct array_file *arrays, const struct run_info *info);
 
 /* A run_info with everything that it points to. */
 struct header {
