@@ -128,10 +128,10 @@ static struct tally run_scan(struct scan scan)
 {
     uint64_t bands = divide_up(scan.rows, scan.piece.n_chains);
     uint64_t pieces = bands * divide_up(scan.columns, scan.piece.count);
-    /* Each thread holds two lattices, where a worker of a run holds one. */
-    int threads = (int)clamped(pieces, 1, (uint64_t)workers_suited(reader_info(scan.pair.a)->side));
     struct tally total = {0};
-#pragma omp parallel num_threads(threads)
+    if (!bands || !pieces)
+        return total;
+#pragma omp parallel num_threads(least(pieces, workers_suited(reader_info(scan.pair.a)->side)))
     {
         void *a = allocate(scan.piece.n_chains * scan.piece.count, scan.value_bytes);
         void *b = allocate(scan.piece.n_chains * scan.piece.count, scan.value_bytes);

@@ -135,6 +135,7 @@ char *job_differences(const struct job *a, const struct job *b, unsigned overloo
             note(&differences, key_label(id, 0).text, text_for(a, id), text_for(b, id));
     }
     if (!differences && !(overlook & OVERLOOK_SHARD))
-        note(&differences, "the share of --shard", share_text(a), share_text(b));
+        note(&differences, "the share of --shard, which follows the work at every size",
+             share_text(a), share_text(b));
     return differences;
 }

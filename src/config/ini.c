@@ -24,9 +24,9 @@
 struct statement {
     int line;
     char *key;
-    char *written;  /* the value with its quotes */
-    char *touching; /* for free() */
-    bool withheld;  /* from iniparser, which cannot carry this value */
+    char *written; /* the value with its quotes */
+    char *comment; /* for free() */
+    bool withheld; /* from iniparser, which cannot carry this value */
 };
 
 struct reading {
@@ -100,6 +100,7 @@ static char *unquoted(char *value)
 static bool cut_value(char *text, struct statement *statement, struct error *error)
 {
     text = text_trim(text);
+    statement->written = text;
     char *end = text + strcspn(text, COMMENT_MARKS);
     if (is_quote(*text)) {
         end = past_quotes(text);
@@ -110,11 +111,12 @@ static bool cut_value(char *text, struct statement *statement, struct error *err
             return error_set(error,
                              "%s: \"%.40s\" follows the closing quote; quote the whole value",
                              statement->key, rest);
-    } else if (*end && end > text && !strchr(BLANKS, end[-1])) {
-        statement->touching = text_format("%s", end);
+    } else if (*end) {
+        while (end > text && strchr(BLANKS, end[-1]))
+            end--;
+        statement->comment = text_format("%s", end);
     }
     *end = '\0';
-    statement->written = text_trim(text);
     return check_printable(statement->written, error);
 }
 
@@ -212,7 +214,7 @@ static bool visit_entries(const dictionary *entries, const struct reading *readi
             .section = section,
             .key = key + strspn(key, BLANKS),
             .value = statement->withheld ? unquoted(statement->written) : entries->val[i],
-            .touching = statement->touching,
+            .comment = statement->comment,
             .line = statement->line,
         };
         bool accepted = visit(&entry, context, error);
@@ -252,7 +254,7 @@ bool ini_read(const char *text, const char *name, ini_visitor *visit, void *cont
     }
 
     for (size_t i = 0; i < reading.count; i++)
-        free(reading.statements[i].touching);
+        free(reading.statements[i].comment);
     free(reading.statements);
     free(lines);
     fclose(reading.feed);
@@ -290,11 +292,11 @@ static bool visit_assignment(char *text, ini_visitor *visit, void *context, stru
             .section = dot ? text_trim(statement.key) : "",
             .key = dot ? text_trim(dot + 1) : statement.key,
             .value = unquoted(statement.written),
-            .touching = statement.touching,
+            .comment = statement.comment,
         };
         accepted = visit(&entry, context, error);
     }
-    free(statement.touching);
+    free(statement.comment);
     return accepted;
 }
 

@@ -10,7 +10,7 @@
 struct ini_entry {
     const char *section, *key; /* section is "" before the first heading */
     const char *value;         /* without quotes and comment */
-    const char *touching;      /* a comment that follows an unquoted value with no blank, or NULL */
+    const char *comment;       /* all that follows an unquoted value, blanks too, or NULL */
     int line;                  /* 0 for a --set argument */
 };
 

@@ -78,6 +78,17 @@ struct key_label key_label(enum key_id id, int side)
     return label;
 }
 
+bool key_find_word(const struct key *key, const char *text, uint64_t *index)
+{
+    for (uint64_t i = 0; key->words[i]; i++) {
+        if (strcasecmp(text, key->words[i]) == 0) {
+            *index = i;
+            return true;
+        }
+    }
+    return false;
+}
+
 #define LONGEST_COMPARED 32
 
 /* Levenshtein's, ignoring letter case. */

@@ -64,6 +64,9 @@ extern const struct key keys[KEY_COUNT];
 bool key_find(const char *section, const char *name, enum key_id *id, int *side,
               struct error *error);
 
+/* Whether `text` is one of the key's words, in any letter case, and which. */
+bool key_find_word(const struct key *key, const char *text, uint64_t *index);
+
 /* "run.sweeps", or "L=64.sweeps" where side is not 0: what --set takes. */
 struct key_label {
     char text[48];

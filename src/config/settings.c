@@ -1,10 +1,11 @@
 #include "config/settings.h"
 
 #include "config/ini.h"
+#include "config/names.h"
 #include "fail.h"
-#include "number.h"
 #include "text.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -108,27 +109,40 @@ static bool take_reciprocals(struct setting *setting, struct error *error)
            error_prefix(error, "two values are so close that their reciprocal ");
 }
 
-/* '#' and ';' start comments, but one that touches the value may have been meant as part of it. */
+/* Whether '#' or ';' may have been meant as part of a name: run#3.h5, or "run #3.h5". */
+static bool comment_may_be_path(const struct key *key, const struct ini_entry *entry)
+{
+    uint64_t word = 0;
+    if (key->kind != KIND_PATH || !*entry->value || key_find_word(key, entry->value, &word))
+        return false;
+    return !isblank((unsigned char)*entry->comment) ||
+           (!*path_extension(entry->value) && strcmp(path_extension(entry->comment), ".h5") == 0);
+}
+
+/* Whether ';' may have been meant to separate numbers, as in 4.4;4.5. */
+static bool comment_may_be_list(const char *comment)
+{
+    return *comment == ';' && strpbrk(comment, "0123456789") &&
+           !comment[strspn(comment, "0123456789+-.,:;eE \t")];
+}
+
 static bool take_text(struct setting *setting, const struct ini_entry *entry, struct error *error)
 {
-    const char *comment = entry->touching;
-    bool in_path = comment && keys[setting->id].kind == KIND_PATH;
-    setting->typed = text_format("%s%s", entry->value, in_path ? comment : "");
+    bool in_path = entry->comment && comment_may_be_path(&keys[setting->id], entry);
+    setting->typed = text_format("%s%s", entry->value, in_path ? entry->comment : "");
+    /* On the command line, the shell's quotes have already said that it is one name. */
     if (in_path && entry->line)
         return error_set(error,
-                         "\"%.200s\" is ambiguous; put a name that holds %c in quotes, or a space "
-                         "before a comment",
-                         setting->typed, *comment);
-    if (!comment || in_path || *comment != ';')
-        return true;
-    char *end = NULL;
-    (void)strtod(comment + 1, &end);
-    if (end == comment + 1 || comment[strspn(comment, "0123456789+-.,:;eE \t")])
-        return true;
-    return error_set(error,
-                     "\"%.60s%.60s\" is ambiguous; put spaces between the values of a list, or a "
-                     "space before a comment",
-                     entry->value, comment);
+                         "\"%.200s\" is ambiguous; put the name in quotes, so that it is clear "
+                         "whether # or ; starts a comment",
+                         setting->typed);
+    if (!in_path && entry->comment && comment_may_be_list(entry->comment))
+        return error_set(
+            error,
+            "\"%.60s%.60s\" is ambiguous; put spaces between the values of a list, or a "
+            "space before a comment",
+            entry->value, entry->comment);
+    return true;
 }
 
 static bool take_value(struct settings *settings, struct setting *setting, struct error *error)

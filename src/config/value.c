@@ -9,22 +9,10 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define DIGITS "0123456789"
 #define BLANKS " \t"
 #define RANGE_DIGITS 12
-
-static bool find_word(const struct key *key, const char *text, uint64_t *index)
-{
-    for (uint64_t i = 0; key->words[i]; i++) {
-        if (strcasecmp(text, key->words[i]) == 0) {
-            *index = i;
-            return true;
-        }
-    }
-    return false;
-}
 
 static bool refuse_word(const struct key *key, const char *text, struct error *error)
 {
@@ -43,7 +31,7 @@ static bool parse_word_set(const struct key *key, char *text, uint64_t *set, str
     for (char *word = strtok_r(text, BLANKS ",", &rest); word;
          word = strtok_r(NULL, BLANKS ",", &rest)) {
         uint64_t index = 0;
-        if (!find_word(key, word, &index))
+        if (!key_find_word(key, word, &index))
             return refuse_word(key, word, error);
         if (seen >> index & 1)
             return error_set(error, "%s is repeated in the list", word);
@@ -240,7 +228,7 @@ bool value_parse(const struct key *key, const char *text, struct value *value, s
     bool accepted = true;
     if (!*plain)
         accepted = error_set(error, "the value is missing");
-    else if (key->kind != KIND_WORD_SET && find_word(key, plain, &value->whole))
+    else if (key->kind != KIND_WORD_SET && key_find_word(key, plain, &value->whole))
         accepted = true;
     else if (key->kind == KIND_PATH)
         value->path = expand_home(text);

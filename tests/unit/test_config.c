@@ -97,6 +97,16 @@ static void paths_stay_as_typed(void **state)
     }
 }
 
+static void comment_marks_in_set_are_part_of_a_name(void **state)
+{
+    (void)state;
+    struct config *config =
+        must_config(PLAIN_CONFIG, "output.file=run #3;.h5|lattice.start=hot;note");
+    assert_string_equal(config->output_file, "run #3;.h5");
+    assert_int_equal(config->start, START_HOT);
+    config_free(config);
+}
+
 static void a_section_holds_its_size_apart(void **state)
 {
     (void)state;
@@ -137,6 +147,7 @@ static void refusals_name_the_place_and_the_cause(void **state)
         {"[model]\nh = \"1\" \"2\"\n", "", "follows the closing quote"},
         {"[model]\nh = 0.1;0.2\n", "", "ambiguous"},
         {"[output]\nfile = run#3.h5\n", "", "ambiguous"},
+        {"[output]\nfile = run #3.h5\n", "", "ambiguous"},
         {"", "output.file=runs/", "is a folder"},
         {"", "model.T=4,5 4,6", "ambiguous"},
         {"", "model.T=4,5, 4,6", "ambiguous"},
@@ -304,6 +315,7 @@ int main(void)
         cmocka_unit_test(lists_and_ranges_give_the_typed_values),
         cmocka_unit_test(a_backslash_continues_only_a_value),
         cmocka_unit_test(paths_stay_as_typed),
+        cmocka_unit_test(comment_marks_in_set_are_part_of_a_name),
         cmocka_unit_test(a_section_holds_its_size_apart),
         cmocka_unit_test(refusals_name_the_place_and_the_cause),
         cmocka_unit_test(a_late_seed_gives_what_a_typed_one_does),
