@@ -9,15 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char usage[] =
-    "usage: ising analyze [--json] [--discard SWEEPS] FILE...\n"
-    "\n"
-    "Estimates the critical point and the exponents from runs of one model at several sizes or,\n"
-    "from quenches, how fast domains grow.\n"
-    "\n"
-    "  --json            all digits, and the curves too\n"
-    "  --discard SWEEPS  leave out this many more sweeps after thermalisation\n";
-
 const char *analysis_exclusion(const struct row *row)
 {
     if (row->status != STATUS_OK)
@@ -72,20 +63,17 @@ static struct analysis analyze(struct pool_request request)
 
 int command_analyze(int argc, char **argv)
 {
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
-                                            {"discard", required_argument, NULL, 'd'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'}, {"discard", required_argument, NULL, 'd'}, {0}};
     struct pool_request request = {.names_shards = true};
     bool is_json = false;
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 'j') {
             is_json = true;
         } else if (option == 'd') {
             request.discard = number_option_whole("--discard", optarg, 0, MAX_SWEEPS);
         } else {
-            fputs(usage, option == 'h' ? stdout : stderr);
-            return option == 'h' ? EXIT_DONE : EXIT_FAILED;
+            fail("see ising analyze --help");
         }
     }
     if (optind == argc)

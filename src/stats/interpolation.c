@@ -1,6 +1,7 @@
 #include "stats/interpolation.h"
 
 #include "fail.h"
+#include "integers.h"
 
 #include <gsl/gsl_spline.h>
 #include <math.h>
@@ -51,7 +52,7 @@ struct observables interpolation_evaluate(const struct curve *curve, double beta
     beta = fmin(fmax(beta, curve->beta_low), curve->beta_high);
     size_t above = gsl_interp_bsearch(betas, beta, 0, curve->n_rows - 1) + 1;
     size_t first = above > NEIGHBOURS ? above - NEIGHBOURS : 0;
-    size_t n = (above + NEIGHBOURS < curve->n_rows ? above + NEIGHBOURS : curve->n_rows) - first;
+    size_t n = least(above + NEIGHBOURS, curve->n_rows) - first;
     const gsl_interp_type *type = n > 2 ? gsl_interp_cspline : gsl_interp_linear;
 
     struct observables value = {0};

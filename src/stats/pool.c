@@ -2,6 +2,7 @@
 
 #include "fail.h"
 #include "hash.h"
+#include "integers.h"
 #include "stats/shard_roll.h"
 
 #include <inttypes.h>
@@ -285,8 +286,7 @@ void pool_release(const struct pool_file *file, struct reader *reader)
 
 static uint64_t next_multiple(uint64_t from, uint64_t step, uint64_t limit)
 {
-    uint64_t next = (from / step + 1) * step;
-    return next < limit ? next : limit;
+    return least((from / step + 1) * step, limit);
 }
 
 void pool_scan(const struct pool_file *file, unsigned series, size_t band,

@@ -1,6 +1,7 @@
 #include "stats/quench.h"
 
 #include "fail.h"
+#include "integers.h"
 #include "packed.h"
 
 #include <gsl/gsl_fit.h>
@@ -51,7 +52,7 @@ static void history_join(struct history *history, const struct point *point,
         size_t units = point->n_samples > 1 ? point->n_samples : point->n_units;
         history->file = file;
         history->n_times = history->times_held = file->count;
-        history->n_blocks = units < QUENCH_BLOCKS ? units : QUENCH_BLOCKS;
+        history->n_blocks = least(units, QUENCH_BLOCKS);
         history->n_distances = (size_t)point->side / 2 + 1;
         history->record_size = RECORD_CORRELATION + history->n_distances;
         history->sweeps = allocate(file->count, sizeof *history->sweeps);
@@ -107,7 +108,7 @@ static void record_correlations(const struct quench_scan *scan, struct reader *r
     size_t band = VALUES_IN_MEMORY / (n_distances * file->count) + 1;
     int64_t *sums = allocate(band * file->count, n_distances * sizeof *sums);
     for (size_t chain = 0; chain < file->n_chains; chain += band) {
-        size_t n_chains = file->n_chains - chain < band ? file->n_chains - chain : band;
+        size_t n_chains = least(file->n_chains - chain, band);
         reader_correlation(reader, (struct block){chain, n_chains, file->first, file->count}, sums);
         for (size_t i = 0; i < n_chains * file->count; i++) {
             double weight;

@@ -1,6 +1,7 @@
 #include "stats/reweighting.h"
 
 #include "fail.h"
+#include "integers.h"
 #include "packed.h"
 
 #include <gsl/gsl_linalg.h>
@@ -113,7 +114,7 @@ static void record_piece(void *context, const struct piece *piece)
         double place = (values.of[QUANTITY_E] - row->of[OBS_E].value) * bins_per_e +
                        HISTOGRAM_REACH * BINS_PER_SIGMA;
         size_t bin = place < 0 ? 0 : (size_t)place;
-        bin = destination.run * RUN_BINS + (bin < RUN_BINS ? bin : RUN_BINS - 1);
+        bin = destination.run * RUN_BINS + least(bin, RUN_BINS - 1);
         size_t block = block_of(&row->point, member, (double)(piece->first + k) * per_measurement,
                                 reweighting->blocking.n_blocks);
         moments_record(bin_moments(reweighting, bin) + block, &values, &reweighting->origin);

@@ -11,15 +11,6 @@
 #include <math.h>
 #include <stdio.h>
 
-static const char usage[] =
-    "usage: ising summary [--csv] [--discard SWEEPS] [--correlation] FILE...\n"
-    "\n"
-    "Prints averages with errors, a row per point, pooling the chains of all the files.\n"
-    "\n"
-    "  --csv             all digits, as comma-separated values\n"
-    "  --discard SWEEPS  leave out this many more sweeps after thermalisation\n"
-    "  --correlation     for a quench, print C(r, t) instead\n";
-
 /* The columns that some row has a use for. */
 struct columns {
     bool h, random_field, negative_bonds, samples, ladder, quench;
@@ -200,11 +191,10 @@ int command_summary(int argc, char **argv)
     static const struct option options[] = {{"csv", no_argument, NULL, 'c'},
                                             {"discard", required_argument, NULL, 'd'},
                                             {"correlation", no_argument, NULL, 'r'},
-                                            {"help", no_argument, NULL, 'h'},
                                             {0}};
     struct pool_request request = {.names_shards = true};
     bool is_csv = false, wants_correlation = false;
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 'c') {
             is_csv = true;
         } else if (option == 'r') {
@@ -212,8 +202,7 @@ int command_summary(int argc, char **argv)
         } else if (option == 'd') {
             request.discard = number_option_whole("--discard", optarg, 0, MAX_SWEEPS);
         } else {
-            fputs(usage, option == 'h' ? stdout : stderr);
-            return option == 'h' ? EXIT_DONE : EXIT_FAILED;
+            fail("see ising summary --help");
         }
     }
     if (optind == argc)

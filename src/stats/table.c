@@ -1,6 +1,7 @@
 #include "stats/table.h"
 
 #include "fail.h"
+#include "integers.h"
 #include "packed.h"
 #include "stats/ladder.h"
 #include "stats/quench.h"
@@ -97,7 +98,7 @@ static size_t jackknife_times(const struct point_tally *tally, const struct poin
 static size_t jackknife_samples(const struct point_tally *tally, const struct point *point,
                                 const struct averages *total, struct observables *deviations)
 {
-    size_t n = point->n_samples < MAX_BLOCKS ? point->n_samples : MAX_BLOCKS;
+    size_t n = least(point->n_samples, MAX_BLOCKS);
     for (size_t b = 0; b < n; b++) {
         struct averages rest = *total;
         averages_add(&rest, &tally->samples[b], -1);
@@ -222,11 +223,9 @@ static void record_piece(void *context, const struct piece *piece)
 static size_t affordable_band(const struct pool *pool, const struct pool_file *file)
 {
     size_t most = 1;
-    for (size_t c = 0; c < file->n_chains; c++) {
-        size_t bins = trace_most_bins(&pool->points[file->members[c].point]);
-        most = bins > most ? bins : most;
-    }
-    return BINS_IN_MEMORY / (most < file->count ? most : file->count);
+    for (size_t c = 0; c < file->n_chains; c++)
+        most = greatest(most, trace_most_bins(&pool->points[file->members[c].point]));
+    return BINS_IN_MEMORY / least(most, file->count);
 }
 
 struct table table_compute(const struct pool *pool, bool keep_deviations)

@@ -1,6 +1,7 @@
 #include "stats/trace.h"
 
 #include "fail.h"
+#include "integers.h"
 #include "packed.h"
 #include "stats/autocorrelation.h"
 
@@ -10,13 +11,12 @@
 
 size_t trace_most_bins(const struct point *point)
 {
-    size_t share = MAX_BINS / point->n_chains;
-    return share < FEWEST_BINS ? FEWEST_BINS : share;
+    return greatest(MAX_BINS / point->n_chains, FEWEST_BINS);
 }
 
 struct trace *trace_create(const struct point *point, uint64_t length)
 {
-    uint64_t bin_width = (length - 1) / trace_most_bins(point) + 1;
+    uint64_t bin_width = divide_up(length, trace_most_bins(point));
     size_t n_bins = length / bin_width;
     struct trace *trace = allocate(1, sizeof *trace + (n_bins + 1) * sizeof *trace->bins);
     trace->length = length;
