@@ -5,6 +5,10 @@
 
 #include <stddef.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum exit_status {
     EXIT_DONE = 0,
     EXIT_DIFFERENT = 1, /* compare or audit found a difference */
@@ -19,5 +23,9 @@ __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ..
 __attribute__((malloc, returns_nonnull)) void *allocate(size_t count, size_t size);
 /* Likewise, for memory that grows or shrinks; what is added is not zeroed. */
 __attribute__((returns_nonnull)) void *reallocate(void *memory, size_t count, size_t size);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -1,0 +1,120 @@
+/* What batch.c asks of a back end. The back end owns the memory, in numbered regions, and the order
+ * in which it visits cells; the physics comes from the headers that all back ends share. */
+#ifndef ISING_BACKEND_H
+#define ISING_BACKEND_H
+
+#include "batch.h"
+#include "rule.h"
+
+enum region {
+    REGION_SPINS,       /* uint32_t: the arrays of each chain */
+    REGION_DISORDER,    /* uint32_t: the arrays of each sample */
+    REGION_RULES,       /* struct rule, for each chain */
+    REGION_CHAINS,      /* struct chain */
+    REGION_LADDERS,     /* struct ladder_state */
+    REGION_WAVE,        /* struct phase, for each coordinate */
+    REGION_TOTALS,      /* int64_t: see total_index */
+    REGION_CORRELATION, /* int64_t: as batch_correlation gives it */
+    REGION_COUNT
+};
+
+/* The cosine and sine of 2 pi x / L in units of 1 / PHASE_UNIT, so that sums are exact integers. */
+struct phase {
+    int32_t cosine, sine;
+};
+enum { PHASE_UNIT = 1 << 24 };
+
+/* A structure factor is gathered as the amplitudes of four modes, in four columns. */
+enum { Y_COSINE, Y_SINE, Z_COSINE, Z_SINE, MODES };
+
+INLINE bool series_has_modes(int series)
+{
+    return series == SERIES_STRUCTURE_FACTOR || series == SERIES_OVERLAP_STRUCTURE_FACTOR;
+}
+
+struct problem {
+    struct model model;
+    struct storage storage;
+    uint32_t chains;
+    size_t chain_words, sample_words;
+    double random_field;
+    unsigned series;
+    uint32_t column[SERIES_COUNT]; /* the first of each measured series */
+    size_t region_bytes[REGION_COUNT];
+    int threads;
+};
+
+/* A measurement's place in REGION_TOTALS: `index` of the `count` that begin at `offset`. */
+struct row {
+    size_t offset, count, index;
+};
+
+INLINE size_t total_index(const struct problem *problem, struct row row, uint32_t column,
+                          uint32_t chain)
+{
+    return row.offset + ((size_t)column * problem->chains + chain) * row.count + row.index;
+}
+
+INLINE bool is_measured(unsigned series_set, enum series series)
+{
+    return (series_set & SERIES_BIT(series)) != 0;
+}
+
+/* A struct tally, summed over some of a chain's cells. */
+struct tally_sum {
+    uint64_t opposed, up, aligned;
+};
+
+/* The series that tally_cell gives. */
+#define TALLIED_SERIES                                                   \
+    (SERIES_BIT(SERIES_BOND_ENERGY) | SERIES_BIT(SERIES_MAGNETIZATION) | \
+     SERIES_BIT(SERIES_FIELD_ALIGNMENT))
+
+/* Whether a measurement follows the sweep that makes `done`, given that `taken` came before. */
+INLINE bool measurement_is_due(const struct stretch *stretch, size_t taken, uint64_t done)
+{
+    return taken < stretch->measurements &&
+           done == stretch->first_measured + taken * stretch->measure_every;
+}
+
+struct engine;
+
+/* Calls take effect in order; only `read` must wait for those before it. Totals are added to. */
+struct backend_operations {
+    const char *(*unusable)(void);
+    const char *(*hardware)(void);
+    uint64_t (*free_bytes)(void);
+    bool storage_by_layer;
+    /* Memory that `create` takes beside the regions. */
+    size_t (*scratch_bytes)(const struct problem *problem);
+    /* Host memory that `read` fills at full speed. */
+    void *(*buffer_create)(size_t bytes);
+    void (*buffer_free)(void *buffer);
+
+    struct engine *(*create)(const struct problem *problem); /* with every region zero */
+    void (*destroy)(struct engine *engine);
+    void (*write)(struct engine *engine, enum region region, size_t offset, const void *from,
+                  size_t bytes);
+    void (*read)(struct engine *engine, enum region region, size_t offset, void *to, size_t bytes);
+    void (*fill)(struct engine *engine, enum region region, size_t offset, uint8_t value,
+                 size_t bytes);
+
+    /* Measures TALLIED_SERIES on the way, from `row` on. No measurement is asked at stretch.from,
+     * and none at all of an odd lattice. */
+    void (*sweep)(struct engine *engine, struct stretch stretch, struct row row);
+    /* Measures a set of series as the lattices are now. */
+    void (*observe)(struct engine *engine, unsigned series, struct row row);
+    /* A round of swaps, decided from the TALLIED_SERIES in `row`. */
+    void (*exchange)(struct engine *engine, uint64_t round, struct row row);
+    void (*correlate)(struct engine *engine);
+};
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+extern const struct backend_operations cpu_operations, cuda_operations;
+#ifdef __cplusplus
+}
+#endif
+
+#endif

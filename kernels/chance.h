@@ -1,0 +1,130 @@
+/* Exact Bernoulli draws for the 128 sites of a cell at once, at about 7 random bits a site.
+ *
+ * Give a site one random bit after another. If the first 1 comes at depth j, which has probability
+ * 2^-j, the event happens if binary digit j of its probability is 1. No bit serves two sites.
+ *
+ * The depths do not depend on the spins. So the outcome is drawn for each probability that a site
+ * might turn out to have, and can be drawn before its neighbours are known. */
+#ifndef ISING_CHANCE_H
+#define ISING_CHANCE_H
+
+#include <math.h>
+
+#include "stream.h"
+
+enum {
+    PLANES = 5,        /* bits that every site gets */
+    FOLDED_PLANES = 4, /* further bits, for one of the four sites at each x */
+    MAX_DRAWS = PLANES + 1 + WORD_BITS
+};
+
+/* A probability, to 2^-37 or better; 0 and 1 are exact. */
+struct __attribute__((aligned(16))) chance {
+    uint32_t digit[PLANES + FOLDED_PLANES]; /* 0 or ALL_SITES */
+    uint32_t rest, folded_rest; /* the 32 digits after PLANES, and after all of those above */
+    uint32_t certain;           /* ALL_SITES for probability 1, and then the rest is 0 */
+};
+
+static inline struct chance chance_of(double probability)
+{
+    struct chance chance = {{0}, 0, 0, probability >= 1 ? ALL_SITES : 0};
+    uint64_t digits = probability >= 1 ? 0 : (uint64_t)(probability * 0x1p64);
+    for (int j = 0; j < PLANES + FOLDED_PLANES; j++)
+        chance.digit[j] = digits >> (63 - j) & 1 ? ALL_SITES : 0;
+    chance.rest = (uint32_t)(digits << PLANES >> 32);
+    chance.folded_rest = (uint32_t)(digits << (PLANES + FOLDED_PLANES) >> 32);
+    return chance;
+}
+
+enum { MAX_CLASSES = NEIGHBOURS + 1 };
+
+/* For one word: the sites at which the event of each class happens. */
+struct events {
+    word of[MAX_CLASSES];
+};
+
+/* Gives a bit to each open site, which settles half of them. */
+KERNEL_INLINE void settle_by_plane(const struct chance *chances, int classes, int depth, word bits,
+                                   word *open, struct events *events)
+{
+    word settled = *open & bits;
+    *open &= ~bits;
+    UNROLLED_FOR(c, classes)
+        events->of[c] = add_sites_if(events->of[c], settled, chances[c].digit[depth]);
+}
+
+/* Gives 32 bits to the first open site, if there is one, which settles it. */
+KERNEL_INLINE void settle_first_site(const struct chance *chances, int classes, bool folded,
+                                     word bits, word *open, struct events *events)
+{
+    word site = *open & -*open;
+    *open -= site;
+    UNROLLED_FOR(c, classes) {
+        flag happens = is_below(bits, word_of(folded ? chances[c].folded_rest : chances[c].rest));
+        events->of[c] =
+            choose(happens, add_sites_if(events->of[c], site, ALL_SITES), events->of[c]);
+    }
+}
+
+/* Of the four sites at each x, the first that is open takes its further bits from the folded word.
+ * The others wait in `open`, whose layer 0 is therefore free to stand for the folded word. */
+struct fold {
+    struct cell chosen, open;
+    struct events events;
+};
+
+KERNEL_INLINE void settle_stragglers(const struct chance *chances, int classes, struct cell bits,
+                                     struct fold *fold, struct events events[LAYERS])
+{
+    UNROLLED_FOR(layer, LAYERS)
+        settle_first_site(chances, classes, layer == 0, bits.layer[layer], &fold->open.layer[layer],
+                          layer == 0 ? &fold->events : &events[layer]);
+}
+
+KERNEL_INLINE bool any_site(struct cell sites)
+{
+    return any_bit(sites.layer[0] | sites.layer[1] | sites.layer[2] | sites.layer[3]);
+}
+
+KERNEL_INLINE void draw_events(const struct chance *chances, int classes,
+                               const struct stream *stream, struct events events[LAYERS])
+{
+    struct fold fold;
+    UNROLLED_FOR(layer, LAYERS) {
+        fold.open.layer[layer] = word_of(ALL_SITES);
+        UNROLLED_FOR(c, classes)
+            events[layer].of[c] = word_of(chances[c].certain);
+    }
+    UNROLLED_FOR(depth, PLANES) {
+        struct cell bits = stream_draw(stream, depth);
+        UNROLLED_FOR(layer, LAYERS)
+            settle_by_plane(chances, classes, depth, bits.layer[layer], &fold.open.layer[layer],
+                            &events[layer]);
+    }
+
+    /* One site in 32 is still open, so the four words can share one draw for four more planes. */
+    word folded = word_of(0);
+    UNROLLED_FOR(layer, LAYERS) {
+        word open = fold.open.layer[layer];
+        fold.chosen.layer[layer] = open & ~folded;
+        fold.open.layer[layer] = open & folded;
+        folded |= open;
+    }
+    UNROLLED_FOR(c, classes)
+        fold.events.of[c] = word_of(0);
+    struct cell bits = stream_draw(stream, PLANES);
+    UNROLLED_FOR(plane, FOLDED_PLANES)
+        settle_by_plane(chances, classes, PLANES + plane, bits.layer[plane], &folded, &fold.events);
+    fold.open.layer[0] = folded;
+
+    /* Under half a site per cell is left, but nearly every warp or vector has one. */
+    settle_stragglers(chances, classes, stream_draw(stream, PLANES + 1), &fold, events);
+    ROLLED for (uint32_t draw = PLANES + 2; any_site(fold.open); draw++)
+        settle_stragglers(chances, classes, stream_draw(stream, draw), &fold, events);
+
+    UNROLLED_FOR(layer, LAYERS)
+        UNROLLED_FOR(c, classes)
+            events[layer].of[c] |= fold.chosen.layer[layer] & fold.events.of[c];
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* The CPU back end's state, and the operations that backend.c lists. */
+#ifndef ISING_CPU_ENGINE_H
+#define ISING_CPU_ENGINE_H
+
+#include "cpu/vector_pass.h"
+#include "totals.h"
+
+struct totals {
+    int64_t *values;
+    size_t count;
+};
+
+KERNEL_INLINE void add_total(const struct totals *totals, size_t index, int64_t amount)
+{
+    CHECK_INDEX(index, totals->count);
+    __atomic_fetch_add(&totals->values[index], amount, __ATOMIC_RELAXED);
+}
+
+struct engine {
+    struct problem problem;
+    const struct instruction_set *vectors;
+    void *region[REGION_COUNT];
+    struct totals totals;
+    int threads;
+};
+
+/* Part `part` of `parts` nearly equal parts of a chain. */
+struct cell_range cpu_cell_range(const struct engine *engine, uint32_t chain, uint32_t part,
+                                 uint32_t parts);
+/* How many threads are worth waking for `passes` over every cell of the batch. */
+int cpu_threads_worth(const struct engine *engine, double passes);
+
+void cpu_sweep(struct engine *engine, struct stretch stretch, struct row row);
+void cpu_observe(struct engine *engine, unsigned series, struct row row);
+void cpu_exchange(struct engine *engine, uint64_t round, struct row row);
+void cpu_correlate(struct engine *engine);
+
+#endif

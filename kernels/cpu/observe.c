@@ -1,0 +1,104 @@
+/* What the CPU back end does between sweeps. */
+#include "observe.h"
+
+#include "cpu/engine.h"
+#include "exchange.h"
+#include "launch.h"
+
+/* Baseline x86-64 lacks the instruction that counts bits. */
+#ifdef __x86_64__
+#define COUNTS_BITS __attribute__((target_clones("popcnt", "default")))
+#else
+#define COUNTS_BITS
+#endif
+
+KERNEL_INLINE void add_share(const struct totals *totals, size_t index, int64_t amount)
+{
+    add_total(totals, index, amount);
+}
+
+COUNTS_BITS static void observe_part(const struct engine *engine, unsigned series, struct row row,
+                                     uint32_t chain, uint32_t part, uint32_t parts)
+{
+    const struct problem *problem = &engine->problem;
+    struct cell_range range = cpu_cell_range(engine, chain, part, parts);
+    if (series & TALLIED_SERIES) {
+        struct tally_sum sum = {0};
+        engine->vectors->tally(&range, &sum);
+        add_tally(&engine->totals, problem, row, chain, sum, part == 0);
+    }
+    struct observation task = {
+        .problem = problem,
+        .totals = &engine->totals,
+        .spins = engine->region[REGION_SPINS],
+        .chains = engine->region[REGION_CHAINS],
+        .ladders = engine->region[REGION_LADDERS],
+        .wave = engine->region[REGION_WAVE],
+        .series = series,
+        .row = row,
+        .chain = chain,
+        .first_cell = range.first,
+        .end_cell = range.end,
+        .cell_step = 1,
+    };
+    observe_patterns(&task);
+}
+
+void cpu_observe(struct engine *engine, unsigned series, struct row row)
+{
+    int threads = cpu_threads_worth(engine, 1);
+    uint32_t chains = engine->problem.chains, parts = divide_up((uint32_t)threads, chains);
+    if (parts > largest_team(&engine->problem.model.layout))
+        parts = largest_team(&engine->problem.model.layout);
+#pragma omp parallel for num_threads(threads)
+    for (uint32_t task = 0; task < chains * parts; task++)
+        observe_part(engine, series, row, task / parts, task % parts, parts);
+}
+
+void cpu_exchange(struct engine *engine, uint64_t round, struct row row)
+{
+    const struct problem *problem = &engine->problem;
+    const struct chain *chains = engine->region[REGION_CHAINS];
+    uint32_t *spins = engine->region[REGION_SPINS];
+#pragma omp parallel for num_threads(cpu_threads_worth(engine, 0.25))
+    for (uint32_t colder = 0; colder < problem->chains; colder++) {
+        if (!swap_is_offered(&chains[colder], round))
+            continue;
+        CHECK_INDEX(chains[colder].hotter, problem->chains);
+        bool accepted =
+            swap_is_accepted(problem, chains, engine->totals.values, row, colder, round);
+        record_offer(chains, engine->region[REGION_LADDERS], colder, accepted);
+        uint32_t *cold = spins + colder * problem->chain_words;
+        uint32_t *hot = spins + (size_t)chains[colder].hotter * problem->chain_words;
+        size_t words = accepted ? problem->chain_words : 0;
+#pragma omp simd
+        for (size_t i = 0; i < words; i++) {
+            uint32_t kept = cold[i];
+            cold[i] = hot[i];
+            hot[i] = kept;
+        }
+    }
+}
+
+COUNTS_BITS static int64_t chain_correlation(struct spins spins, uint32_t distance)
+{
+    const struct layout *layout = &spins.problem->model.layout;
+    int64_t sum = 0;
+    for (uint32_t z = 0; z < layout->axis[Z].cells; z++)
+        for (uint32_t y = 0; y < layout->axis[Y].cells; y++)
+            for (uint32_t x = 0; x < layout->axis[X].cells; x++)
+                sum += cell_correlation(spins, (struct place){{x, y, z}}, distance);
+    return sum;
+}
+
+void cpu_correlate(struct engine *engine)
+{
+    const struct problem *problem = &engine->problem;
+    uint32_t distances = correlation_distances(&problem->model.layout);
+    const uint32_t *words = engine->region[REGION_SPINS];
+    int64_t *sums = engine->region[REGION_CORRELATION];
+#pragma omp parallel for num_threads(cpu_threads_worth(engine, distances))
+    for (uint32_t i = 0; i < problem->chains * distances; i++)
+        sums[i] = chain_correlation(
+            (struct spins){problem, words + i / distances * problem->chain_words}, i % distances);
+}

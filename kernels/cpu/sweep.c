@@ -1,0 +1,136 @@
+/* Sharing sweeps among threads. A thread keeps a whole chain, in its cache, for as long as there
+ * are enough to go round; the chains left over are cut along z among teams of threads. */
+#include <omp.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cpu/engine.h"
+#include "fail.h"
+#include "launch.h"
+
+struct cell_range cpu_cell_range(const struct engine *engine, uint32_t chain, uint32_t part,
+                                 uint32_t parts)
+{
+    const struct problem *problem = &engine->problem;
+    const struct layout *layout = &problem->model.layout;
+    const struct rule *rule = (const struct rule *)engine->region[REGION_RULES] + chain;
+    CHECK_INDEX(chain, problem->chains);
+    struct cell_range range = {
+        .problem = problem,
+        .rule = rule,
+        .spins = (uint32_t *)engine->region[REGION_SPINS] + chain * problem->chain_words,
+        .disorder = (const uint32_t *)engine->region[REGION_DISORDER] +
+                    rule->sample * problem->sample_words,
+        .first = team_boundary(layout, part, parts),
+        .end = team_boundary(layout, part + 1, parts),
+    };
+    for (uint32_t lane = 0; lane < MAX_LANES; lane++) {
+        struct place place = place_numbered(layout, range.first + lane);
+        for (int axis = 0; axis < AXES; axis++)
+            range.along[axis][lane] = place.along[axis];
+    }
+    return range;
+}
+
+int cpu_threads_worth(const struct engine *engine, double passes)
+{
+    const double cells_per_thread = 1000; /* some ten microseconds of work */
+    uint32_t vectors = divide_up(engine->problem.model.layout.cells, MAX_LANES);
+    /* All or one: OpenMP ends and starts threads whenever the size of a team changes. */
+    return passes * engine->problem.chains * vectors * MAX_LANES < 2 * cells_per_thread
+               ? 1
+               : engine->threads;
+}
+
+/* How many passes a member of a team has finished, alone in its cache line. */
+struct progress {
+    _Atomic uint64_t passes;
+    char padding[128 - sizeof(uint64_t)];
+};
+
+static void await_progress(const struct progress *progress, uint64_t passes)
+{
+    for (int tries = 0; atomic_load_explicit(&progress->passes, memory_order_acquire) < passes;) {
+        if (tries < 4000)
+            tries++;
+        else
+            sched_yield(); /* the other thread may be waiting for this very core */
+    }
+}
+
+struct member {
+    uint32_t chain, part, parts;
+    struct progress *team; /* zero at first; not used by a team of one */
+};
+
+/* A part holds every neighbour of the next part's cells, so it waits only for those beside it. */
+static void sweep_part(const struct engine *engine, struct member member, struct stretch stretch,
+                       struct row row)
+{
+    struct cell_range range = cpu_cell_range(engine, member.chain, member.part, member.parts);
+    uint32_t passes = passes_per_sweep(engine->problem.model.layout.odd);
+    uint64_t finished = 0;
+    size_t taken = 0;
+    for (uint64_t sweep = stretch.from; sweep < stretch.to; sweep++) {
+        bool measure = measurement_is_due(&stretch, taken, sweep + 1);
+        struct tally_sum sum = {0};
+        for (uint32_t pass = 0; pass < passes; pass++) {
+            if (member.parts > 1) {
+                await_progress(&member.team[(member.part + 1) % member.parts], finished);
+                await_progress(&member.team[(member.part + member.parts - 1) % member.parts],
+                               finished);
+            }
+            engine->vectors->update(&range, sweep, pass,
+                                    measure && pass + 1 == passes ? &sum : NULL);
+            if (member.parts > 1)
+                atomic_store_explicit(&member.team[member.part].passes, ++finished,
+                                      memory_order_release);
+        }
+        if (measure) {
+            add_tally(&engine->totals, &engine->problem, row, member.chain, sum, member.part == 0);
+            row.index++;
+            taken++;
+        }
+    }
+}
+
+/* The size of the teams that take on `left` chains, which are fewer than the threads. */
+static uint32_t team_size(const struct layout *layout, uint32_t left, uint32_t threads)
+{
+    uint32_t wanted = divide_up(threads, left), most = largest_team(layout);
+    return wanted <= most ? wanted : threads / left < most ? threads / left : most;
+}
+
+void cpu_sweep(struct engine *engine, struct stretch stretch, struct row row)
+{
+    const struct layout *layout = &engine->problem.model.layout;
+    uint32_t chains = engine->problem.chains;
+    int wanted = cpu_threads_worth(engine, 2.0 * (double)(stretch.to - stretch.from));
+    if (chains == 1 && largest_team(layout) == 1)
+        wanted = 1;
+    /* A round of teams leaves at most half of the chains, so there are few rounds. */
+    size_t rounds = (size_t)(WORD_BITS - __builtin_clz((unsigned)wanted));
+    struct progress *progress = allocate(rounds * (size_t)wanted, sizeof *progress);
+#pragma omp parallel num_threads(wanted)
+    {
+        uint32_t threads = (uint32_t)omp_get_num_threads(), thread = (uint32_t)omp_get_thread_num();
+        uint32_t whole = largest_team(layout) > 1 ? chains - chains % threads : chains;
+#pragma omp for schedule(guided) nowait
+        for (uint32_t chain = 0; chain < whole; chain++)
+            sweep_part(engine, (struct member){chain, 0, 1, NULL}, stretch, row);
+
+        for (uint32_t next = whole, round = 0; next < chains; round++) {
+            uint32_t parts = team_size(layout, chains - next, threads), teams = threads / parts;
+            uint32_t team = thread / parts, part = thread % parts;
+            CHECK_INDEX(round, rounds);
+            struct progress *members = &progress[round * threads + team * parts];
+            if (team < teams && next + team < chains)
+                sweep_part(engine, (struct member){next + team, part, parts, members}, stretch,
+                           row);
+            next += teams;
+        }
+    }
+    free(progress);
+}

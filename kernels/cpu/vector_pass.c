@@ -1,0 +1,229 @@
+#define WORD_IS_VECTOR
+#include "cpu/vector_pass.h"
+
+#include "update.h"
+
+struct lattice {
+    uint32_t *spins;
+    const uint32_t *disorder;
+    struct storage storage;
+    uint32_t arrays, disorder_arrays;
+};
+
+static __attribute__((noinline)) void check_lanes(uint32_t arrays, uint32_t array, uint32_t layer,
+                                                  ptrdiff_t tid, flag lanes, uint32_t cells)
+{
+    CHECK_INDEX(array, arrays);
+    CHECK_INDEX(layer, LAYERS);
+    if (tid >= 0 && tid + LANES <= cells)
+        return;
+    for (int lane = 0; lane < LANES; lane++)
+        if (lane_is_set(lanes, lane))
+            CHECK_INDEX(tid + lane, cells);
+}
+
+/* Where lane 0 of a vector lies. Only `lanes` need be in bounds. */
+KERNEL_INLINE ptrdiff_t vector_index(const struct lattice *lattice, uint32_t arrays, uint32_t array,
+                                     ptrdiff_t tid, uint32_t layer, flag lanes)
+{
+    if (CHECKED_BUILD)
+        check_lanes(arrays, array, layer, tid, lanes, lattice->storage.layer_step);
+    return (ptrdiff_t)word_index(lattice->storage, array, 0, layer) + tid;
+}
+
+KERNEL_INLINE uint32_t *spins_at(const struct lattice *lattice, uint32_t array, ptrdiff_t tid,
+                                 uint32_t layer, flag lanes)
+{
+    return lattice->spins + vector_index(lattice, lattice->arrays, array, tid, layer, lanes);
+}
+
+KERNEL_INLINE word load_usual(const struct lattice *lattice, uint32_t tid, struct reach reach,
+                              uint32_t layer)
+{
+    return load_word(
+        spins_at(lattice, reach.array, (ptrdiff_t)tid + reach.step, layer, flag_of(true)));
+}
+
+KERNEL_INLINE word load_with_detours(const struct lattice *lattice, uint32_t tid,
+                                     struct reach reach, uint32_t layer, uint32_t detour_layer)
+{
+    flag usual = opposite(reach.detour), inner = both(reach.detour, reach.inner);
+    flag outer = both(reach.detour, opposite(reach.inner));
+    ptrdiff_t near = (ptrdiff_t)tid + reach.step, far = (ptrdiff_t)tid + reach.detour_step;
+    word loaded = load_where(usual, spins_at(lattice, reach.array, near, layer, usual), word_of(0));
+    loaded =
+        load_where(outer, spins_at(lattice, reach.detour_array, far, detour_layer, outer), loaded);
+    if (any_lane(inner))
+        loaded = load_where(inner, spins_at(lattice, reach.inner_array, far, detour_layer, inner),
+                            loaded);
+    return loaded;
+}
+
+KERNEL_INLINE word load_layer(const struct lattice *lattice, uint32_t tid, struct reach reach,
+                              uint32_t layer, uint32_t detour_layer)
+{
+    return any_lane(reach.detour) ? load_with_detours(lattice, tid, reach, layer, detour_layer)
+                                  : load_usual(lattice, tid, reach, layer);
+}
+
+KERNEL_INLINE struct cell load_cell(const struct lattice *lattice, uint32_t tid, struct reach reach)
+{
+    struct cell cell;
+    if (any_lane(reach.detour)) {
+        UNROLLED_FOR(layer, LAYERS)
+            cell.layer[layer] = load_with_detours(lattice, tid, reach, layer, layer);
+    } else {
+        UNROLLED_FOR(layer, LAYERS)
+            cell.layer[layer] = load_usual(lattice, tid, reach, layer);
+    }
+    return cell;
+}
+
+KERNEL_INLINE void store_cell(const struct lattice *lattice, uint32_t tid, struct reach reach,
+                              struct cell cell)
+{
+    flag usual = opposite(reach.detour);
+    UNROLLED_FOR(layer, LAYERS) {
+        uint32_t *to = spins_at(lattice, reach.array, tid, layer, usual);
+        if (any_lane(reach.detour)) {
+            store_where(usual, to, cell.layer[layer]);
+            store_where(reach.detour,
+                        spins_at(lattice, reach.detour_array, tid, layer, reach.detour),
+                        cell.layer[layer]);
+        } else {
+            store_word(to, cell.layer[layer]);
+        }
+    }
+}
+
+KERNEL_INLINE struct cell load_disorder(const struct lattice *lattice, uint32_t tid, uint32_t array)
+{
+    struct cell cell;
+    UNROLLED_FOR(layer, LAYERS)
+        cell.layer[layer] =
+            load_word(lattice->disorder + vector_index(lattice, lattice->disorder_arrays, array,
+                                                       tid, layer, flag_of(true)));
+    return cell;
+}
+
+KERNEL_INLINE void await_previous_pass(const struct lattice *lattice)
+{
+    (void)lattice; /* the caller has */
+}
+
+KERNEL_INLINE struct lattice lattice_of(const struct cell_range *range)
+{
+    const struct model *model = &range->problem->model;
+    struct lattice lattice = {range->spins, range->disorder, range->problem->storage,
+                              layout_arrays(&model->layout), model_disorder_arrays(model)};
+    return lattice;
+}
+
+/* The places of the cells in a vector, as it moves through a range. */
+struct cursor {
+    word along[AXES];
+    struct place stride;
+};
+
+KERNEL_INLINE struct cursor cursor_at_start(const struct cell_range *range)
+{
+    struct cursor cursor;
+    UNROLLED_FOR(axis, AXES)
+        cursor.along[axis] = load_word(range->along[axis]);
+    cursor.stride = place_numbered(&range->problem->model.layout, LANES);
+    return cursor;
+}
+
+KERNEL_INLINE void cursor_advance(const struct layout *layout, struct cursor *cursor)
+{
+    UNROLLED_FOR(axis, AXES)
+        cursor->along[axis] += cursor->stride.along[axis];
+    UNROLLED_FOR(axis, Z) {
+        word cells = word_of(layout->axis[axis].cells), *along = &cursor->along[axis];
+        flag inside = is_below(along[0], cells);
+        along[0] = choose(inside, along[0], along[0] - cells);
+        along[1] = choose(inside, along[1], along[1] + 1);
+    }
+}
+
+/* Spare lanes stand for cells past the end of the lattice, which count for nothing. */
+KERNEL_INLINE void add_real_lanes(const struct layout *layout, const struct cursor *cursor,
+                                  struct tally part, struct tally *tally)
+{
+    flag real = is_below(cursor->along[Z], word_of(layout->axis[Z].cells));
+    tally->opposed += choose(real, part.opposed, word_of(0));
+    tally->up += choose(real, part.up, word_of(0));
+    tally->aligned += choose(real, part.aligned, word_of(0));
+}
+
+KERNEL_INLINE void add_to_sum(struct tally tally, struct tally_sum *sum)
+{
+    sum->opposed += sum_lanes(tally.opposed);
+    sum->up += sum_lanes(tally.up);
+    sum->aligned += sum_lanes(tally.aligned);
+}
+
+KERNEL_INLINE void update_as(enum variant variant, const struct cell_range *range, uint64_t sweep,
+                             uint32_t number, struct tally_sum *sum)
+{
+    const struct model model = model_as(range->problem->model, variant);
+    const struct layout *layout = &model.layout;
+    const struct lattice lattice = lattice_of(range);
+    struct chance chances[SYMMETRIC_CLASSES];
+    copy_symmetric_chances(range->rule, chances);
+    struct cursor cursor = cursor_at_start(range);
+    struct stream stream = {range->rule->key, sweep, PURPOSE_PASS + number, word_of(0)};
+    struct visit at = {.lattice = &lattice,
+                       .model = &model,
+                       .pass = pass_numbered(model.padded, layout->odd, number)};
+    struct tally tally = {0};
+    const uint32_t end = range->end;
+    for (at.tid = range->first; at.tid < end; at.tid += LANES, cursor_advance(layout, &cursor)) {
+        at.edges = edges_at(layout, cursor.along);
+        if (at.pass.seam && !any_lane(is_seam_cell(&at.edges)))
+            continue;
+        stream.tid = lane_numbers() + at.tid;
+        struct tally part = {0};
+        update_cell(&at, range->rule, chances, &stream, sum != NULL, &part);
+        if (sum)
+            add_real_lanes(layout, &cursor, part, &tally);
+    }
+    if (sum)
+        add_to_sum(tally, sum);
+}
+
+static void update(const struct cell_range *range, uint64_t sweep, uint32_t pass,
+                   struct tally_sum *sum)
+{
+    if (range->problem->model.variant == VARIANT_PLAIN)
+        update_as(VARIANT_PLAIN, range, sweep, pass, sum);
+    else if (range->problem->model.variant == VARIANT_SYMMETRIC)
+        update_as(VARIANT_SYMMETRIC, range, sweep, pass, sum);
+    else
+        update_as(VARIANT_GENERAL, range, sweep, pass, sum);
+}
+
+static void tally_range(const struct cell_range *range, struct tally_sum *sum)
+{
+    const struct model *model = &range->problem->model;
+    const struct layout *layout = &model->layout;
+    const struct lattice lattice = lattice_of(range);
+    struct cursor cursor = cursor_at_start(range);
+    struct visit at = {.lattice = &lattice, .model = model};
+    for (at.tid = range->first; at.tid < range->end; at.tid += LANES) {
+        struct tally part = {0}, real = {0};
+        at.edges = edges_at(layout, cursor.along);
+        tally_resting_cell(&at, &part);
+        add_real_lanes(layout, &cursor, part, &real);
+        add_to_sum(real, sum);
+        cursor_advance(layout, &cursor);
+    }
+}
+
+#if LANES == 16
+const struct instruction_set vector_pass_avx512 = {"avx512", update, tally_range};
+#elif LANES == 8
+const struct instruction_set vector_pass_avx2 = {"avx2", update, tally_range};
+#else
+const struct instruction_set vector_pass_portable = {"portable", update, tally_range};
+#endif

@@ -1,0 +1,27 @@
+/* A pass over a range of one chain's cells, a vector at a time. vector_pass.c is compiled once for
+ * each instruction set. */
+#ifndef ISING_CPU_VECTOR_PASS_H
+#define ISING_CPU_VECTOR_PASS_H
+
+#include "backend.h"
+
+struct cell_range {
+    const struct problem *problem;
+    const struct rule *rule;
+    uint32_t *spins;                 /* the chain's */
+    const uint32_t *disorder;        /* its sample's */
+    uint32_t first, end;             /* `first` is a multiple of MAX_LANES */
+    uint32_t along[AXES][MAX_LANES]; /* the places of the cells from `first` on */
+};
+
+struct instruction_set {
+    const char *name;
+    /* Adds to `sum`, unless that is NULL. */
+    void (*update)(const struct cell_range *range, uint64_t sweep, uint32_t pass,
+                   struct tally_sum *sum);
+    void (*tally)(const struct cell_range *range, struct tally_sum *sum);
+};
+
+extern const struct instruction_set vector_pass_avx512, vector_pass_avx2, vector_pass_portable;
+
+#endif

@@ -1,0 +1,9 @@
+/* Stands in for the CUDA back end in a build without nvcc. */
+#include "backend.h"
+
+static const char *unusable(void)
+{
+    return "this build has no CUDA support";
+}
+
+const struct backend_operations cuda_operations = {.unusable = unusable};

@@ -1,0 +1,63 @@
+/* Parallel tempering: whether two rungs of a ladder swap their lattices. */
+#ifndef ISING_EXCHANGE_H
+#define ISING_EXCHANGE_H
+
+#include "backend.h"
+
+/* Whether this round offers the chain a swap with the next hotter one. */
+INLINE bool swap_is_offered(const struct chain *colder, uint64_t round)
+{
+    return colder->hotter != NO_CHAIN && (colder->rung + round) % 2 == 1;
+}
+
+KERNEL_INLINE double total_difference(const struct problem *problem, const int64_t *totals,
+                                      struct row row, enum series series, uint32_t a, uint32_t b)
+{
+    if (!is_measured(problem->series, series))
+        return 0;
+    return (double)(totals[total_index(problem, row, problem->column[series], a)] -
+                    totals[total_index(problem, row, problem->column[series], b)]);
+}
+
+/* True with probability min(1, exp(-(beta - beta') (H' - H))), primes marking the hotter chain. */
+KERNEL_INLINE bool swap_is_accepted(const struct problem *problem, const struct chain *chains,
+                                    const int64_t *totals, struct row row, uint32_t colder,
+                                    uint64_t round)
+{
+    uint32_t hotter = (uint32_t)chains[colder].hotter;
+    double rise = total_difference(problem, totals, row, SERIES_BOND_ENERGY, hotter, colder);
+    rise = fma(-chains[colder].h,
+               total_difference(problem, totals, row, SERIES_MAGNETIZATION, hotter, colder), rise);
+    rise =
+        fma(-problem->random_field,
+            total_difference(problem, totals, row, SERIES_FIELD_ALIGNMENT, hotter, colder), rise);
+    if (rise <= 0)
+        return true;
+    struct stream stream = {chains[colder].key, round, PURPOSE_EXCHANGE, 0};
+    struct cell bits = stream_draw(&stream, 0);
+    double uniform = (double)((uint64_t)bits.layer[0] << 21 | bits.layer[1] >> 11) * 0x1p-53;
+    return uniform < portable_decay((chains[colder].beta - chains[hotter].beta) * rise);
+}
+
+enum heading { HEADING_NONE, HEADING_HOTTER, HEADING_COLDER };
+
+/* Keeps the books of both rungs after an offer. */
+KERNEL_INLINE void record_offer(const struct chain *chains, struct ladder_state *ladders,
+                                uint32_t colder, bool accepted)
+{
+    struct ladder_state *cold = &ladders[colder], *hot = &ladders[chains[colder].hotter];
+    if (accepted) {
+        int64_t heading = cold->heading;
+        cold->heading = hot->heading;
+        hot->heading = heading;
+        cold->swaps++;
+    }
+    if (chains[colder].rung == 0) {
+        cold->round_trips += cold->heading == HEADING_COLDER;
+        cold->heading = HEADING_HOTTER;
+    }
+    if (chains[chains[colder].hotter].hotter == NO_CHAIN && hot->heading == HEADING_HOTTER)
+        hot->heading = HEADING_COLDER;
+}
+
+#endif

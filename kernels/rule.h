@@ -1,0 +1,96 @@
+/* The physics of a batch and of each chain, in the form that the update reads.
+ *
+ * A spin feels the field F = sum J s + h + h_i. Sites fall into classes by how many of their six
+ * neighbours pull them along h_i (or up, where there is no random field); F is fixed within one. */
+#ifndef ISING_RULE_H
+#define ISING_RULE_H
+
+#include <math.h>
+
+#include "chance.h"
+
+/* The one update is compiled three times, each with more of the model known to be absent. */
+enum variant {
+    VARIANT_PLAIN,     /* Metropolis with no field, no disorder and no padding */
+    VARIANT_SYMMETRIC, /* Metropolis with no field */
+    VARIANT_GENERAL,
+};
+
+struct model {
+    struct layout layout;
+    enum variant variant;
+    bool padded, bonds, field, heatbath;
+    uint32_t tables; /* 2 where h tells sites with h_i > 0 from those with h_i < 0 */
+};
+
+/* The same model, with all that a variant rules out spelled as constants for the compiler. */
+INLINE struct model model_as(struct model model, enum variant variant)
+{
+    model.variant = variant;
+    model.padded = variant != VARIANT_PLAIN;
+    if (variant != VARIANT_GENERAL) {
+        model.field = model.heatbath = false;
+        model.tables = 1;
+    }
+    if (variant == VARIANT_PLAIN)
+        model.bonds = model.layout.odd = false;
+    return model;
+}
+
+/* With no field, a flip costs dE = 12 - 4n for n opposed neighbours, so only n < 3 needs a draw. */
+enum { SYMMETRIC_CLASSES = 3 };
+
+INLINE int model_classes(const struct model *model)
+{
+    return model->variant == VARIANT_GENERAL ? (int)MAX_CLASSES : (int)SYMMETRIC_CLASSES;
+}
+
+INLINE uint32_t model_disorder_arrays(const struct model *model)
+{
+    return model->bonds ? FIELD_ARRAYS + BOND_ARRAYS : model->field ? FIELD_ARRAYS : 0;
+}
+
+struct table {
+    /* That a spin ends up against F: exp(-2 beta |F|) for Metropolis, if it started along F;
+     * 1 / (1 + exp(2 beta |F|)) for heat bath, however it started. */
+    struct chance against[MAX_CLASSES];
+    uint32_t positive[MAX_CLASSES + 1]; /* ALL_SITES where F >= 0; the last is only for alignment */
+};
+
+struct rule {
+    uint64_t key;
+    uint32_t sample; /* among those that the batch holds */
+    struct table table[2];
+};
+
+/* exp(-x) for x >= 0, to a relative 1e-12, in operations that give the same bits on every machine;
+ * the C library's exp() and CUDA's do not. */
+INLINE double portable_decay(double x)
+{
+    if (!(x < 64))
+        return 0;
+    double small = x * -0x1p-8, sum = 1;
+    for (int order = 14; order > 0; order--)
+        sum = fma(sum, small / order, 1);
+    for (int squarings = 0; squarings < 8; squarings++)
+        sum *= sum;
+    return sum;
+}
+
+/* `field` is the uniform and the random field together, along the latter. */
+static inline struct table table_make(bool heatbath, double beta, double field)
+{
+    struct table table;
+    for (int along = 0; along < MAX_CLASSES; along++) {
+        double force = (2 * along - NEIGHBOURS) + field;
+        /* Fields typed in decimals, such as 2.3 and 0.3, cancel only to within rounding. */
+        bool free = fabs(force) < 1e-13;
+        double boltzmann = free ? 1 : fmin(portable_decay(2 * beta * fabs(force)), 1 - 0x1p-53);
+        table.against[along] = chance_of(heatbath ? boltzmann / (1 + boltzmann) : boltzmann);
+        table.positive[along] = free || force > 0 ? ALL_SITES : 0;
+    }
+    table.positive[MAX_CLASSES] = 0;
+    return table;
+}
+
+#endif

@@ -1,0 +1,86 @@
+/* Every random number has an address, and depends on nothing else: a draw is the first curand4()
+ * after curand_init(key, subsequence, offset) on cuRAND's Philox4x32-10. The GPU calls just that;
+ * the CPU computes the same function. */
+#ifndef ISING_STREAM_H
+#define ISING_STREAM_H
+
+#include "cell.h"
+
+#ifdef __CUDACC__
+#include <curand_kernel.h>
+#endif
+
+/* Append only: the values shape every trajectory. */
+enum purpose {
+    PURPOSE_PASS = 0, /* and the next three: the passes of a sweep */
+    PURPOSE_HOT_START = 4,
+    PURPOSE_EXCHANGE,
+    PURPOSE_DISORDER_KEY,
+    PURPOSE_FIELD,
+    PURPOSE_BONDS, /* and the next two: one for each axis */
+    PURPOSE_COUNT = PURPOSE_BONDS + AXES
+};
+
+enum { DRAW_BITS = 6, PURPOSE_BITS = 4, SWEEP_BITS = 52 };
+
+struct stream {
+    uint64_t key;
+    uint64_t sweep; /* or the swap round, or the disorder sample */
+    uint32_t purpose;
+    word tid;
+};
+
+/* Philox's counter is (offset / 4, subsequence), and its first round multiplies the low half of
+ * each. With tid and the draw's number in the high halves, all draws of a cell share the work of
+ * three of the ten rounds. */
+INLINE uint64_t stream_subsequence(uint32_t tid)
+{
+    return (uint64_t)tid << 32;
+}
+
+/* In 32-bit words, of which a draw takes four. */
+INLINE uint64_t stream_offset(uint64_t sweep, uint32_t purpose, uint32_t draw)
+{
+    uint32_t high = ((uint32_t)(sweep >> 32) << PURPOSE_BITS | purpose) << DRAW_BITS | draw;
+    return 4 * ((uint64_t)high << 32 | (uint32_t)sweep);
+}
+
+#ifdef __CUDACC__
+/* The state lives in registers, so there is no array of states to overrun or to save. */
+KERNEL_INLINE struct cell stream_draw(const struct stream *stream, uint32_t draw)
+{
+    curandStatePhilox4_32_10_t state;
+    curand_init(stream->key, stream_subsequence(stream->tid),
+                stream_offset(stream->sweep, stream->purpose, draw), &state);
+    uint4 bits = curand4(&state);
+    struct cell cell = {{bits.x, bits.y, bits.z, bits.w}};
+    return cell;
+}
+#else
+/* Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011). */
+INLINE struct cell philox(struct cell counter, uint64_t key)
+{
+    uint32_t key_low = (uint32_t)key, key_high = (uint32_t)(key >> 32);
+    UNROLLED_FOR(round, 10) {
+        word high0, low0, high2, low2;
+        multiply_wide(counter.layer[0], 0xD2511F53U, &high0, &low0);
+        multiply_wide(counter.layer[2], 0xCD9E8D57U, &high2, &low2);
+        struct cell mixed = {
+            {high2 ^ counter.layer[1] ^ key_low, low2, high0 ^ counter.layer[3] ^ key_high, low0}};
+        counter = mixed;
+        key_low += 0x9E3779B9U;
+        key_high += 0xBB67AE85U;
+    }
+    return counter;
+}
+
+INLINE struct cell stream_draw(const struct stream *stream, uint32_t draw)
+{
+    uint64_t block = stream_offset(stream->sweep, stream->purpose, draw) / 4;
+    struct cell counter = {
+        {word_of((uint32_t)block), word_of((uint32_t)(block >> 32)), word_of(0), stream->tid}};
+    return philox(counter, stream->key);
+}
+#endif
+
+#endif

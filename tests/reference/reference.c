@@ -1,0 +1,291 @@
+#include "reference/reference.h"
+
+#include <Random123/philox.h>
+#include <complex.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { HOT_START = 4, EXCHANGE, DISORDER_KEY, FIELD, BONDS };
+
+struct address {
+    uint64_t key, sweep;
+    uint32_t purpose, tid;
+};
+
+static philox4x32_ctr_t draw(struct address at, uint32_t number)
+{
+    uint32_t high = (uint32_t)(at.sweep >> 32) * 1024 + at.purpose * 64 + number;
+    philox4x32_ctr_t counter = {{(uint32_t)at.sweep, high, 0, at.tid}};
+    philox4x32_key_t key = {{(uint32_t)at.key, (uint32_t)(at.key >> 32)}};
+    return philox4x32(counter, key);
+}
+
+/* What chance has in store for one site: the depth of its first 1, or if its `depth` bits were all
+ * 0, a whole word. */
+struct lot {
+    int depth;
+    bool settled;
+    uint32_t word;
+};
+
+static void draw_lots(struct address at, struct lot lots[4][32])
+{
+    philox4x32_ctr_t planes[6];
+    for (uint32_t j = 0; j < 6; j++)
+        planes[j] = draw(at, j);
+    uint32_t queue_length[4] = {0};
+    for (int x = 0; x < 32; x++) {
+        bool fold_is_free = true;
+        for (int layer = 0; layer < 4; layer++) {
+            struct lot lot = {0};
+            for (; !lot.settled && lot.depth < 5; lot.depth++)
+                lot.settled = planes[lot.depth].v[layer] >> x & 1;
+            int queue = layer;
+            if (!lot.settled && fold_is_free) {
+                fold_is_free = false;
+                queue = 0;
+                for (; !lot.settled && lot.depth < 9; lot.depth++)
+                    lot.settled = planes[5].v[lot.depth - 5] >> x & 1;
+            }
+            if (!lot.settled)
+                lot.word = draw(at, 6 + queue_length[queue]++).v[queue];
+            lots[layer][x] = lot;
+        }
+    }
+}
+
+static bool happens(struct lot lot, double probability)
+{
+    if (probability >= 1)
+        return true;
+    double shifted = ldexp(probability, lot.depth);
+    if (lot.settled)
+        return (uint64_t)shifted % 2 == 1;
+    return lot.word < floor(ldexp(shifted - floor(shifted), 32));
+}
+
+static size_t sites_of(int side)
+{
+    return (size_t)side * side * side;
+}
+
+static size_t site_at(int side, int x, int y, int z)
+{
+    return ((size_t)((z + side) % side) * side + (y + side) % side) * side + (x + side) % side;
+}
+
+/* A `negative` chance below 0 asks for plain random bits. */
+static void draw_signs(struct address at, double negative, int side, int8_t *signs)
+{
+    struct lot lots[4][32];
+    philox4x32_ctr_t bits = {{0}};
+    for (size_t site = 0; site < sites_of(side); site++) {
+        if (site % 128 == 0) {
+            at.tid = (uint32_t)(site / 128);
+            bits = draw(at, 0);
+            if (negative >= 0)
+                draw_lots(at, lots);
+        }
+        size_t layer = site % 128 / 32, x = (site % 32) ^ 7;
+        bool up = negative < 0 ? bits.v[layer] >> x & 1 : !happens(lots[layer][x], negative);
+        signs[site] = up ? 1 : -1;
+    }
+}
+
+static int8_t *uniform_signs(int side, int8_t sign)
+{
+    int8_t *signs = malloc(sites_of(side));
+    for (size_t site = 0; site < sites_of(side); site++)
+        signs[site] = sign;
+    return signs;
+}
+
+struct reference reference_create(const struct batch_spec *spec, bool hot)
+{
+    int side = spec->side;
+    struct reference reference = {*spec, calloc(spec->n_chains, sizeof *reference.chains), 0};
+    philox4x32_ctr_t mixed = draw((struct address){spec->disorder.seed, 0, DISORDER_KEY, side}, 0);
+    uint64_t disorder_key = mixed.v[0] + ((uint64_t)mixed.v[1] << 32);
+    for (size_t c = 0; c < spec->n_chains; c++) {
+        struct reference_chain *it = &reference.chains[c];
+        it->chain = spec->chains[c];
+        it->spins = uniform_signs(side, it->chain.h < 0 ? -1 : 1);
+        if (hot)
+            draw_signs((struct address){it->chain.key, 0, HOT_START, 0}, -1, side, it->spins);
+        it->field = uniform_signs(side, 1);
+        if (spec->disorder.random_field != 0)
+            draw_signs((struct address){disorder_key, it->chain.sample, FIELD, 0}, -1, side,
+                       it->field);
+        for (uint32_t axis = 0; axis < 3; axis++) {
+            it->bonds[axis] = uniform_signs(side, 1);
+            if (spec->disorder.negative_bonds > 0)
+                draw_signs((struct address){disorder_key, it->chain.sample, BONDS + axis, 0},
+                           spec->disorder.negative_bonds, side, it->bonds[axis]);
+        }
+    }
+    return reference;
+}
+
+void reference_free(struct reference *reference)
+{
+    for (size_t c = 0; c < reference->spec.n_chains; c++) {
+        free(reference->chains[c].spins);
+        free(reference->chains[c].field);
+        for (int axis = 0; axis < 3; axis++)
+            free(reference->chains[c].bonds[axis]);
+    }
+    free(reference->chains);
+}
+
+static int coupled_neighbours(const struct reference_chain *it, int side, int x, int y, int z)
+{
+    int sum = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        int dx = axis == 0, dy = axis == 1, dz = axis == 2;
+        size_t next = site_at(side, x + dx, y + dy, z + dz);
+        size_t previous = site_at(side, x - dx, y - dy, z - dz);
+        sum += it->bonds[axis][site_at(side, x, y, z)] * it->spins[next] +
+               it->bonds[axis][previous] * it->spins[previous];
+    }
+    return sum;
+}
+
+static void update_site(const struct batch_spec *spec, struct reference_chain *it, int x, int y,
+                        int z, struct lot lot)
+{
+    size_t site = site_at(spec->side, x, y, z);
+    double field = coupled_neighbours(it, spec->side, x, y, z) +
+                   (it->chain.h + spec->disorder.random_field * it->field[site]);
+    if (spec->update == UPDATE_METROPOLIS) {
+        double cost = 2 * it->spins[site] * field;
+        if (cost <= 0 || happens(lot, exp(-it->chain.beta * cost)))
+            it->spins[site] = (int8_t)-it->spins[site];
+    } else {
+        int favoured = field > 0 ? 1 : field < 0 ? -1 : it->field[site];
+        double against = field == 0 ? 0.5 : 1 / (1 + exp(2 * it->chain.beta * fabs(field)));
+        it->spins[site] = (int8_t)(happens(lot, against) ? -favoured : favoured);
+    }
+}
+
+static uint32_t colour_of(int side, int x, int y, int z)
+{
+    int parity = (x + y + z) % 2, on_seams = (x == side - 1) + (y == side - 1) + (z == side - 1);
+    return (uint32_t)(side % 2 ? 2 * parity + on_seams % 2 : parity);
+}
+
+static void update_colour(const struct reference *reference, struct reference_chain *it,
+                          uint32_t colour)
+{
+    int side = reference->spec.side, columns = (side + 31) / 32, strips = (side + 1) / 2;
+    for (int tid = 0; tid < columns * strips * ((side + 3) / 4); tid++) {
+        struct lot lots[4][32];
+        draw_lots((struct address){it->chain.key, reference->sweeps_done, colour, tid}, lots);
+        int x0 = tid % columns * 32, y0 = tid / columns % strips * 2;
+        int z0 = tid / columns / strips * 4;
+        for (int z = z0; z < z0 + 4 && z < side; z++)
+            for (int y = y0; y < y0 + 2 && y < side; y++)
+                for (int x = x0; x < x0 + 32 && x < side; x++)
+                    if (colour_of(side, x, y, z) == colour)
+                        update_site(&reference->spec, it, x, y, z, lots[z - z0][x - x0]);
+    }
+}
+
+static double hamiltonian(const struct reference *reference, size_t c)
+{
+    return reference_measure(reference, c, SERIES_BOND_ENERGY) -
+           reference->chains[c].chain.h * reference_measure(reference, c, SERIES_MAGNETIZATION) -
+           reference->spec.disorder.random_field *
+               reference_measure(reference, c, SERIES_FIELD_ALIGNMENT);
+}
+
+static void offer_swap(struct reference *reference, size_t c, uint64_t round)
+{
+    struct reference_chain *cold = &reference->chains[c];
+    struct reference_chain *hot = &reference->chains[cold->chain.hotter];
+    double rise = hamiltonian(reference, (size_t)cold->chain.hotter) - hamiltonian(reference, c);
+    philox4x32_ctr_t bits = draw((struct address){cold->chain.key, round, EXCHANGE, 0}, 0);
+    double uniform = ldexp(bits.v[0], -32) + ldexp(bits.v[1] >> 11, -53);
+    if (rise <= 0 || uniform < exp(-(cold->chain.beta - hot->chain.beta) * rise)) {
+        struct reference_chain was = *cold;
+        cold->spins = hot->spins;
+        cold->ladder.heading = hot->ladder.heading;
+        hot->spins = was.spins;
+        hot->ladder.heading = was.ladder.heading;
+        cold->ladder.swaps++;
+    }
+    if (cold->chain.rung == 0) {
+        if (cold->ladder.heading == 2)
+            cold->ladder.round_trips++;
+        cold->ladder.heading = 1;
+    }
+    if (hot->chain.hotter == NO_CHAIN && hot->ladder.heading == 1)
+        hot->ladder.heading = 2;
+}
+
+void reference_sweep(struct reference *reference)
+{
+    const struct batch_spec *spec = &reference->spec;
+    uint64_t done = reference->sweeps_done, every = spec->exchange_every;
+    if (every > 0 && done > 0 && done % every == 0)
+        for (size_t c = 0; c < spec->n_chains; c++)
+            if (reference->chains[c].chain.hotter != NO_CHAIN &&
+                (reference->chains[c].chain.rung + done / every) % 2 == 1)
+                offer_swap(reference, c, done / every);
+    for (size_t c = 0; c < spec->n_chains; c++)
+        for (uint32_t colour = 0; colour < (spec->side % 2 ? 4U : 2U); colour++)
+            update_colour(reference, &reference->chains[c], colour);
+    reference->sweeps_done++;
+}
+
+/* What a series sums at a site. */
+static double summand(const struct reference *reference, const struct reference_chain *it,
+                      enum series series, int x, int y, int z)
+{
+    int side = reference->spec.side;
+    size_t site = site_at(side, x, y, z);
+    switch (series) {
+    case SERIES_BOND_ENERGY:
+        return -0.5 * it->spins[site] * coupled_neighbours(it, side, x, y, z);
+    case SERIES_FIELD_ALIGNMENT:
+        return it->spins[site] * it->field[site];
+    case SERIES_OVERLAP:
+    case SERIES_OVERLAP_STRUCTURE_FACTOR:
+        return it->spins[site] * reference->chains[it->chain.partner].spins[site];
+    default:
+        return it->spins[site];
+    }
+}
+
+double reference_measure(const struct reference *reference, size_t chain, enum series series)
+{
+    const struct reference_chain *it = &reference->chains[chain];
+    if (series == SERIES_SWAPS || series == SERIES_ROUND_TRIPS)
+        return (double)(series == SERIES_SWAPS ? it->ladder.swaps : it->ladder.round_trips);
+    int side = reference->spec.side;
+    bool modes = series == SERIES_STRUCTURE_FACTOR || series == SERIES_OVERLAP_STRUCTURE_FACTOR;
+    double sum = 0;
+    double complex along_y = 0, along_z = 0;
+    for (int z = 0; z < side; z++) {
+        for (int y = 0; y < side; y++) {
+            double row = 0;
+            for (int x = 0; x < side; x++)
+                row += summand(reference, it, series, x, y, z);
+            sum += row;
+            along_y += modes ? row * cexp(2 * M_PI * I * y / side) : 0;
+            along_z += modes ? row * cexp(2 * M_PI * I * z / side) : 0;
+        }
+    }
+    return modes ? (pow(cabs(along_y), 2) + pow(cabs(along_z), 2)) / (2.0 * (double)sites_of(side))
+                 : sum;
+}
+
+int64_t reference_correlation(const struct reference *reference, size_t chain, int distance)
+{
+    int side = reference->spec.side;
+    const int8_t *spins = reference->chains[chain].spins;
+    int64_t sum = 0;
+    for (size_t site = 0; site < sites_of(side); site++)
+        sum +=
+            spins[site] == spins[(site + (size_t)distance * side * side) % sites_of(side)] ? 1 : -1;
+    return sum;
+}

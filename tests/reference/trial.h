@@ -1,0 +1,29 @@
+/* One batch, run side by side with the reference or with another back end. */
+#ifndef ISING_TESTS_TRIAL_H
+#define ISING_TESTS_TRIAL_H
+
+#include "batch.h"
+
+struct trial {
+    int side;
+    int temperatures, replicas, samples; /* 0 counts as 1 */
+    int sweeps, measure_every;           /* 0 counts as 4, and as 1 */
+    uint64_t first_sweep;
+    double h; /* given to every other sample, with alternating signs */
+    double random_field, negative_bonds;
+    bool heatbath, cold, zero_temperature;
+    bool patterns; /* structure factors, overlaps and correlations */
+    bool poison;   /* fill the padding with noise before each stretch */
+    int exchange_every;
+    enum backend backend;
+    int threads;
+};
+
+/* These return NULL if all is equal, and else the first difference. */
+const char *differs_from_reference(struct trial trial);
+const char *differs_from_cpu(struct trial trial);
+
+/* Sizes that are padded, odd or tiny in every way, with each model; they end with side = 0. */
+extern const struct trial size_trials[], model_trials[];
+
+#endif
