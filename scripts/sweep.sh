@@ -146,6 +146,11 @@ is_finished() {
     [[ $(cat -- "$folder/shard$1.status" 2>/dev/null) == "0 $(fingerprint "$1")" ]]
 }
 
+# How the shard last exited; nothing if it never ran, or was killed with its task.
+status_of() {
+    cut -d ' ' -f 1 -- "$folder/shard$1.status" 2>/dev/null
+}
+
 # From here on a signal is noted in `stop` and passed to `children`, which save and exit.
 pass_on_signals() {
     local signal
@@ -319,6 +324,8 @@ prepare_shards() {
     for k in "${all[@]}"; do
         is_finished "$k" && continue
         missing+=("$k")
+        [[ $(status_of "$k") =~ ^(0|$STOPPED)?$ ]] ||
+            say "shard $k/$shards failed last time (see $folder/shard$k.log); trying it again"
         rm -f -- "$folder/shard$k.status"
     done
     [[ $config -ef $folder/config.ini ]] || cp -f -- "$config" "$folder/config.ini" || exit $FAILED
@@ -329,7 +336,7 @@ report() {
     local k status failed=() stopped=()
     for k in "${all[@]}"; do
         is_finished "$k" && continue
-        status=$(cut -d ' ' -f 1 -- "$folder/shard$k.status" 2>/dev/null)
+        status=$(status_of "$k")
         if [[ $status == "$STOPPED" || (-z $status && -n ${stop-}) ]]; then
             stopped+=("$k/$shards")
         else

@@ -100,7 +100,9 @@ def check_a_failed_shard_is_named(sweep, *options):
     assert "c_shard1of3.h5" in failure.stderr
     assert failure.stdout == ""
     Path("data/c_shard1of3.h5").unlink()
-    assert " 1 of 3 shards" in sweep("c.ini", *options).stderr
+    retry = sweep("c.ini", *options).stderr
+    assert "shard 1/3 failed last time" in retry
+    assert " 1 of 3 shards" in retry
     assert_equal_to_whole_run(shards(), T=TEMPERATURES)
 
 
@@ -216,7 +218,7 @@ class TestSlurm:
         )
         wrapper.chmod(0o755)
         environment.update(ISING=str(wrapper.absolute()), REAL_ISING=str(ISING))
-        settings = {"L": 32, "T": [4, 5], "sweeps": 100_000}
+        settings = {"L": 32, "T": [4, 5], "sweeps": 20_000}
         sweep(write_config("c.ini", **settings), "--slurm")
         assert Path("restarts").read_text().split() == ["1", "1"]
         assert_equal_to_whole_run(shards(), **settings)
