@@ -9,6 +9,7 @@ import io
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -46,12 +47,14 @@ LABELS = {
     "swap_rate": "swap rate",
     "tau": r"autocorrelation time $\tau$ (sweeps)",
 }
-LOGARITHMIC = {"chi", "chi_connected", "chi_disconnected", "tau"}
+LOGARITHMIC = {"chi", "chi_connected", "tau"}
 PARAMETERS = ("L", "T", "h", "random_field", "negative_bonds")
 STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.08,
     "legend.frameon": False,
     "lines.linewidth": 1.2,
     "lines.markersize": 4,
@@ -168,9 +171,10 @@ def draw_observables(arguments: Arguments) -> list[Axes]:
             axes.plot(column(curve, x), column(curve, name), color=colour, lw=0.8, label=label)
             draw_points(axes, curve, x, name, colour)
         axes.set(xlabel=f"${x}$" if len(x) == 1 else x, ylabel=LABELS.get(name, name))
-        positive = [row[name] for row in rows if row.get(name, 0) > 0]
-        if name in LOGARITHMIC and positive and max(positive) > 20 * min(positive):
-            axes.set_yscale("log", nonpositive="mask")
+        lows = column(rows, name) - np.nan_to_num(column(rows, f"{name}_err"))
+        lows = lows[np.isfinite(lows)]
+        if name in LOGARITHMIC and lows.size and 0 < 10 * lows.min() < lows.max():
+            axes.set_yscale("log")
     if any(row["status"] != "ok" for row in rows):
         grid[0].plot([], [], "o", color="grey", mfc="white", label="status not ok")
     grid[0].legend()
@@ -383,8 +387,9 @@ def parse_arguments(words: Sequence[str]) -> Arguments:
 
 def main() -> None:
     arguments = parse_arguments(sys.argv[1:])
-    first = Path(arguments.files[0] if "files" in arguments else arguments.file)
-    output = Path(arguments.output or first.parent / f"{first.stem}_{arguments.picture}.png")
+    first, *others = map(Path, arguments.files if "files" in arguments else [arguments.file])
+    stem = re.sub(r"(_L\d+)?(_shard\d+of\d+)?$", "", first.stem) if others else first.stem
+    output = Path(arguments.output or first.parent / f"{stem}_{arguments.picture}.png")
     if output.suffix.lower() not in (".png", ".pdf", ".svg"):
         fail(f"{output}: the picture's name must end in .png, .pdf or .svg")
     matplotlib.rcParams.update(STYLE)

@@ -4,7 +4,8 @@
 # Runs each NAME.ini of FOLDER (default data/golden) on every back end that works here, and compares
 # the result with NAME.h5. --rewrite makes those files anew, on the CPU. $ISING names the program.
 set -euo pipefail
-root=$(dirname -- "$0")/..
+root=$(dirname -- "$(realpath -- "$0")")
+root=${root%/*}
 program=${ISING:-$root/ising}
 rewrite=false
 if [[ ${1-} == --rewrite ]]; then
@@ -35,7 +36,7 @@ for config in "${configs[@]}"; do
         run "$config" cpu
         # A file whose data still hold is kept: its stored build and date would change it for nothing.
         "$program" compare "$golden" "$scratch/cpu.h5" >/dev/null 2>&1 ||
-            mv -v -- "$scratch/cpu.h5" "$golden"
+            { mv -- "$scratch/cpu.h5" "$golden" && echo "wrote $golden"; }
         continue
     fi
     for backend in "${backends[@]}"; do
