@@ -136,7 +136,7 @@ def sweeps_saved(output):
 def survive_kills(n_kills, seed):
     """Kills at random instants of whole runs; a third of them come once the merge has begun."""
     chance = random.Random(seed)
-    settings = model("tempering", sweeps=1500, snapshot_every=3, checkpoint_seconds=0.004)
+    settings = model("tempering", sweeps=1500, snapshot_every=5, checkpoint_seconds=0.01)
     begun = time.monotonic()
     whole = simulate("whole.h5", **settings)
     duration = time.monotonic() - begun
@@ -176,17 +176,16 @@ def file_size_limit(size):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
-@pytest.mark.parametrize("room", [2000, 100_000], ids=["in a part", "in the merge"])
-def test_a_failed_write_exits_2_and_the_run_resumes(room):
-    settings = {"L": 16, "sweeps": 400, "snapshot_every": 1}
+@pytest.mark.parametrize(("room", "saved"), [(2000, 4), (100_000, 6)], ids=["part", "merge"])
+def test_a_failed_write_exits_2_and_the_run_resumes(room, saved):
+    settings = {"L": 64, "thermalize": 0, "sweeps": 6, "snapshot_every": 1}  # 33 kB each
     arguments = command("run.h5", **settings)
-    for _ in range(2):
+    for _ in range(4):
         ising(*arguments, *STOP_AT_ONCE, expect=STOPPED)
-    often = ("--set", "output.checkpoint_seconds=1e-6")
-    failed = ising(*arguments, *often, preexec_fn=file_size_limit(room), expect=2)
+    failed = ising(*arguments, preexec_fn=file_size_limit(room), expect=2)
     assert "File too large" in failed.stderr
     assert not Path("run.h5").exists()
-    assert sweeps_saved("run.h5") > 10
+    assert sweeps_saved("run.h5") == saved
     ising(*arguments)
     assert_same_data("run.h5", simulate("whole.h5", **settings))
 

@@ -32,7 +32,7 @@ struct loop {
 struct position {
     uint64_t sweep, measured, snapshots;
     uint64_t length; /* of the next stretch, in sweeps */
-    double last_stretch_seconds, last_checkpoint;
+    double last_stretch_seconds;
     struct measurements unrecorded;
 };
 
@@ -116,13 +116,13 @@ static void advance(struct loop *loop, struct wave wave, struct position *at)
                  sweeps * (double)wave.count * (double)site_count(job->size->side));
 }
 
-static bool is_checkpoint_due(const struct loop *loop, const struct position *at)
+static bool is_checkpoint_due(const struct loop *loop)
 {
     double interval = loop->job->config->checkpoint_seconds;
     if (interval == 0)
         interval = fmax(default_checkpoint_seconds,
                         recorder_checkpoint_seconds(loop->recorder) / most_checkpoint_share);
-    return clock_seconds() - at->last_checkpoint >= interval && !recorder_is_saving(loop->recorder);
+    return recorder_unsaved_seconds(loop->recorder) >= interval;
 }
 
 static double seconds_to_save(const struct loop *loop)
@@ -138,9 +138,9 @@ static uint64_t sweep_wave(struct loop *loop, struct wave wave, uint64_t sweep, 
         .sweep = sweep,
         .measured = events_stored(job, &job->measurements, sweep),
         .snapshots = events_stored(job, &job->snapshots, sweep),
-        .length = clamped(FIRST_STRETCH_SITES / greatest(site_count(job->size->side) * wave.count, 1), 1,
-                          MOST_FIRST_STRETCH),
-        .last_checkpoint = clock_seconds(),
+        .length =
+            clamped(FIRST_STRETCH_SITES / greatest(site_count(job->size->side) * wave.count, 1), 1,
+                    MOST_FIRST_STRETCH),
     };
     progress_start(&loop->progress);
     for (;;) {
@@ -152,10 +152,9 @@ static uint64_t sweep_wave(struct loop *loop, struct wave wave, uint64_t sweep, 
         stop_note_progress();
         if (stop_is_due(fmax(at.last_stretch_seconds, stretch_seconds) + seconds_to_save(loop)))
             break;
-        if (is_checkpoint_due(loop, &at)) {
+        if (is_checkpoint_due(loop)) {
             record_measurements(loop, &at);
             recorder_checkpoint(loop->recorder, at.sweep);
-            at.last_checkpoint = clock_seconds();
             is_only_work = false;
         }
     }

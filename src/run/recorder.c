@@ -29,6 +29,7 @@ struct recorder {
 
     struct array_file *records; /* NULL until something is recorded after a checkpoint */
     uint64_t records_number, checkpoint_sweep, checkpoint_ticket;
+    double saved_at;
     _Atomic double checkpoint_seconds;
 
     struct wave wave;
@@ -213,6 +214,7 @@ void recorder_begin_wave(struct recorder *recorder, struct wave wave, uint64_t s
     recorder->first_band = wave.first / band;
     recorder->n_bands = divide_up(wave.count, band);
     recorder->checkpoint_sweep = sweep;
+    recorder->saved_at = clock_seconds();
     recorder->filling = 0;
     recorder->measured = events_stored(job, &job->measurements, sweep);
     if (recorder->measured % width == 0)
@@ -323,7 +325,8 @@ static void commit(const void *context, size_t item)
                           task->files[i]);
     note_rate(recorder->info, &task->progress);
     checkpoint_write(recorder->folder, recorder->info, recorder->parts);
-    recorder->checkpoint_seconds = clock_seconds() - task->begun;
+    recorder->saved_at = clock_seconds();
+    recorder->checkpoint_seconds = recorder->saved_at - task->begun;
 }
 
 void recorder_checkpoint(struct recorder *recorder, uint64_t sweep)
@@ -345,9 +348,11 @@ void recorder_checkpoint(struct recorder *recorder, uint64_t sweep)
     recorder->checkpoint_sweep = sweep;
 }
 
-bool recorder_is_saving(struct recorder *recorder)
+double recorder_unsaved_seconds(struct recorder *recorder)
 {
-    return !workers_are_done(recorder->workers, recorder->checkpoint_ticket);
+    if (!workers_are_done(recorder->workers, recorder->checkpoint_ticket))
+        return 0;
+    return clock_seconds() - recorder->saved_at;
 }
 
 double recorder_checkpoint_seconds(const struct recorder *recorder)
@@ -360,7 +365,9 @@ void recorder_publish(struct recorder *recorder)
     struct array_file *file = records_file(recorder);
     give_state(recorder, file);
     workers_wait_for_all(recorder->workers);
-    array_file_flush(file);
+    const uint64_t worth_timing = 1 << 20; /* below this, the flush that follows is enough */
+    if (file->bytes_written > worth_timing)
+        array_file_flush(file);
     note_rate(recorder->info, recorder->progress);
     output_publish(file, recorder->folder, recorder->info, recorder->workers);
     recorder->records = NULL;

@@ -36,7 +36,8 @@ void recorder_add_snapshot(struct recorder *recorder, uint64_t snapshot);
 
 /* Starts to save the wave, which is at `sweep` and whose measurements have all been added. */
 void recorder_checkpoint(struct recorder *recorder, uint64_t sweep);
-bool recorder_is_saving(struct recorder *recorder);
+/* Since the last checkpoint was finished, or the wave began; 0 while one is being written. */
+double recorder_unsaved_seconds(struct recorder *recorder);
 /* How long the last checkpoint took or, before there is one, a guess. */
 double recorder_checkpoint_seconds(const struct recorder *recorder);
 

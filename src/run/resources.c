@@ -4,6 +4,7 @@
 #include "integers.h"
 #include "number.h"
 #include "packed.h"
+#include "run/host_limits.h"
 #include "run/progress.h"
 #include "store/folder.h"
 #include "store/workers.h"
@@ -51,9 +52,15 @@ struct batch_spec wave_spec(const struct job *job, const struct memory_plan *pla
     return spec;
 }
 
-static uint64_t usable_bytes(enum backend backend)
+static uint64_t simulating_threads(const struct job *job, enum backend backend)
 {
-    uint64_t bytes = backend_free_bytes(backend);
+    if (backend != BACKEND_CPU)
+        return 1;
+    return job->config->threads ? job->config->threads : (uint64_t)omp_get_max_threads();
+}
+
+static uint64_t usable_bytes(uint64_t bytes)
+{
     bytes -= bytes / 16; /* for libraries, and for the allocator's rounding */
     const char *limit = getenv(MEMORY_LIMIT_VARIABLE);
     if (limit && *limit)
@@ -71,10 +78,8 @@ struct sizing {
 static int choose_workers(const struct job *job, enum backend backend)
 {
     uint64_t count = (uint64_t)workers_suited(job->size->side);
-    if (backend == BACKEND_CPU) { /* then they take their time from the simulation */
-        uint64_t threads = job->config->threads;
-        count = least(count, divide_up(threads ? threads : (uint64_t)omp_get_max_threads(), 2));
-    }
+    if (backend == BACKEND_CPU) /* then they take their time from the simulation */
+        count = least(count, divide_up(simulating_threads(job, backend), 2));
     return (int)count;
 }
 
@@ -88,7 +93,8 @@ static bool try_waves(struct sizing *sizing, size_t count, bool is_lean)
     uint64_t values = plan->backend == BACKEND_CUDA ? GPU_STRETCH_VALUES : CPU_STRETCH_VALUES;
     uint64_t most = sizing->info->is_quench ? 1 : job->measurements.count;
     plan->wave_chains = count;
-    plan->max_measurements = clamped(values / greatest(count, 1), 1, least(most, MOST_STRETCH_MEASUREMENTS));
+    plan->max_measurements =
+        clamped(values / greatest(count, 1), 1, least(most, MOST_STRETCH_MEASUREMENTS));
 
     struct batch_spec spec = wave_spec(job, plan, sizing->chains, count);
     struct batch_bytes batch = batch_bytes(&spec);
@@ -118,12 +124,15 @@ static bool try_waves(struct sizing *sizing, size_t count, bool is_lean)
 struct memory_plan memory_plan_of(const struct run_info *info, enum backend backend)
 {
     const struct job *job = &info->job;
+    uint64_t host_free = least(backend_free_bytes(BACKEND_CPU),
+                               host_limits_free_bytes(simulating_threads(job, backend) - 1));
     struct sizing sizing = {
         .info = info,
         .layout = layout_of(info),
         .plan = {.backend = backend,
-                 .host_free = usable_bytes(BACKEND_CPU),
-                 .device_free = backend == BACKEND_CUDA ? usable_bytes(BACKEND_CUDA) : 0},
+                 .host_free = usable_bytes(host_free),
+                 .device_free =
+                     backend == BACKEND_CUDA ? usable_bytes(backend_free_bytes(backend)) : 0},
     };
     if (job->n_chains == 0)
         return sizing.plan;
