@@ -15,6 +15,7 @@
 
 /* One point, or one time of a quench, in both runs, and its most suspicious observable. */
 struct match {
+    const struct row *row;   /* either of the two */
     const struct row *a, *b; /* one is NULL where a run lacks it */
     const char *obstacle;    /* why it cannot be judged, or NULL */
     size_t n_tests;
@@ -104,7 +105,9 @@ static size_t match_rows(const struct table *a, const struct table *b, struct ma
         int order = i == a->n_rows ? 1 : -1;
         if (i < a->n_rows && k < b->n_rows)
             order = row_compare(&a->rows[i], &b->rows[k]);
-        matches[n] = (struct match){.a = order <= 0 ? &a->rows[i++] : NULL,
+        const struct row *row = order <= 0 ? &a->rows[i] : &b->rows[k];
+        matches[n] = (struct match){.row = row,
+                                    .a = order <= 0 ? &a->rows[i++] : NULL,
                                     .b = order >= 0 ? &b->rows[k++] : NULL,
                                     .sigmas = NAN,
                                     .chance = NAN};
@@ -116,7 +119,7 @@ static size_t match_rows(const struct table *a, const struct table *b, struct ma
 
 static int put_match(struct sheet *sheet, const struct match *match, bool is_quench, double limit)
 {
-    const struct row *row = match->a ? match->a : match->b;
+    const struct row *row = match->row;
     if (is_quench)
         sheet_cell(sheet, "%s, sweep %" PRIu64, point_name(&row->point).text, row->sweep);
     else
