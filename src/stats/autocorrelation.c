@@ -1,10 +1,12 @@
 #include "stats/autocorrelation.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 #define MAX_LAG 4
-#define WINDOW_TAUS 5 /* the sum misses exp(-5) of an exponential decay */
-#define TAIL_SIGMAS 4
+#define WINDOW_TAUS 5   /* the sum misses exp(-5) of an exponential decay */
+#define TAIL_SIGMAS 5   /* to find a slow tail */
+#define FOLLOW_SIGMAS 1 /* to follow it further */
 
 /* A window takes the lags up to `lag`, of bins that were merged in pairs `level` times. */
 struct window {
@@ -74,11 +76,18 @@ void autocovariance_add(struct autocovariance *sums, double *bins, size_t n_bins
     }
 }
 
+/* Estimates of tau scatter like chi^2, whose cube root is close to Gaussian. */
+static double sigmas_above(double ratio, double share, double n_chains)
+{
+    return share < 0.5 ? 3 * (cbrt(ratio) - 1) / sqrt(2 * share / (1 - share) / n_chains) : 0;
+}
+
 struct correlation_time autocovariance_time(const struct autocovariance *sums)
 {
     double n_chains = (double)sums->n_chains, length = (double)sums->n_bins * sums->bin_width;
     struct correlation_time best = {NAN, sums->variance / n_chains};
-    int closed = 0;
+    double best_share = 0, needed = TAIL_SIGMAS;
+    bool closed = false;
     for (int index = 0; index < MAX_WINDOWS && sums->variance > 0; index++) {
         double share = window_share(window_at(index), sums->n_bins);
         if (share > 0.5)
@@ -88,11 +97,15 @@ struct correlation_time autocovariance_time(const struct autocovariance *sums)
         double variance = sums->variance / n_chains + summed / length;
         double tau = fmax(0.5, summed / (2 * variance));
         /* Once the window has closed, only a slow tail that stands out of the noise reopens it. */
-        if (closed && tau < best.tau * (1 + TAIL_SIGMAS * sqrt(2 * share / n_chains)))
+        if (closed && sigmas_above(tau / best.tau, share + best_share, n_chains) < needed)
             continue;
+        if (closed)
+            needed = FOLLOW_SIGMAS;
         closed = share * length / 2 >= WINDOW_TAUS * tau;
-        if (closed || !(tau < best.tau))
+        if (closed || !(tau < best.tau)) {
             best = (struct correlation_time){tau, variance};
+            best_share = share;
+        }
     }
     return best;
 }

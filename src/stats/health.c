@@ -25,7 +25,7 @@ const struct status_kind status_kinds[STATUS_COUNT] = {
     [STATUS_FROZEN] = {"frozen", "the energy (almost) never changed, so errors cannot be told"},
     [STATUS_UNMIXED] = {"unmixed", "lattices do not travel the whole tempering ladder; bring the "
                                    "temperatures closer, or raise run.sweeps"},
-    [STATUS_DRIFTING] = {"drifting", "the early measurements differ from the late ones; raise "
+    [STATUS_DRIFTING] = {"drifting", "thermalisation was not over when measuring began; raise "
                                      "run.thermalize, or use summary --discard SWEEPS"},
     [STATUS_SHORT] = {"short", "a chain is shorter than 100 tau; raise run.sweeps"},
     [STATUS_DISAGREE] = {"disagree", "replicas differ by more than their errors allow, so some are "
@@ -41,6 +41,7 @@ struct cohort {
     const struct pool_file *file; /* one that holds some of them */
     size_t n_chains, n_cycling;
     uint64_t changes;
+    double settling_sweeps; /* the fewest */
     struct evidence {
         struct autocovariance whole, late;
         double early[MAX_STRETCHES]; /* the stretch's mean less the late mean, summed over chains */
@@ -66,6 +67,7 @@ static struct cohort *cohort_for(struct health *health, const struct pool_file *
     }
     *link = allocate(1, sizeof **link);
     (*link)->file = file;
+    (*link)->settling_sweeps = INFINITY;
     return *link;
 }
 
@@ -108,6 +110,7 @@ void health_add_chain(struct health *health, const struct trace *trace, const st
 {
     struct cohort *cohort = cohort_for(health, file);
     cohort->n_chains++;
+    cohort->settling_sweeps = fmin(cohort->settling_sweeps, file->settling_sweeps);
     cohort->changes += trace->changes;
     /* Where no spin feels a local field, every flip is certain and the energy stays at zero. */
     cohort->n_cycling += file->update == UPDATE_METROPOLIS && trace->bond_energy == 0 &&
@@ -132,12 +135,19 @@ static bool is_drifting(const struct evidence *evidence, double independent_chai
         double length = stretch ? ldexp(sums->bin_width, stretch - 1) : 1;
         double values = independent_chains * fmax(1, length / (2 * late.tau));
         /* Few values are far from Gaussian, so any one of them may be as extreme as a late one. */
-        double limit = sigmas * sqrt(late.variance * (1 / values + 1 / late_values)) +
-                       evidence->reach / values;
+        double limit = hypot(sigmas * sqrt(late.variance * (1 / values + 1 / late_values)),
+                             evidence->reach / values);
         if (fabs(evidence->early[stretch]) / (double)sums->n_chains > limit)
             return true;
     }
     return false;
+}
+
+/* Within 2 tau of a cold or hot start, a chain is out of equilibrium whether or not it shows. Half
+ * a measurement of tau is only the coarseness of the series. */
+static bool remembers_start(const struct cohort *cohort, double tau)
+{
+    return cohort->settling_sweeps < 2 * (tau - 0.5) * (double)cohort->file->measure_every;
 }
 
 static bool replicas_disagree(const struct health *health, const struct point *point,
@@ -189,12 +199,16 @@ struct verdict health_finish(struct health *health, const struct point *point,
                 continue;
             tau = fmax(tau, time.tau);
             double sharing = i == QUANTITY_Q2 ? 2 : 1; /* an overlap belongs to two chains */
-            found[STATUS_DRIFTING] |=
-                is_drifting(&cohort->of[i], (double)cohort->n_chains / sharing);
+            if (i != QUANTITY_M2) /* |m| drifts with it, and has a lighter tail */
+                found[STATUS_DRIFTING] |=
+                    is_drifting(&cohort->of[i], (double)cohort->n_chains / sharing);
         }
         verdict.tau_measurements = fmax(verdict.tau_measurements, tau);
         verdict.tau_sweeps = fmax(verdict.tau_sweeps, tau * (double)cohort->file->measure_every);
-        found[STATUS_SHORT] |= (double)cohort->file->count < TAUS_NEEDED * fmax(tau, 0.5);
+        if ((double)cohort->file->count < TAUS_NEEDED * fmax(tau, 0.5))
+            found[STATUS_SHORT] = true;
+        else
+            found[STATUS_DRIFTING] |= remembers_start(cohort, tau);
         found[STATUS_CYCLING] |= cohort->n_cycling > 0;
         changes += cohort->changes;
         health->cohorts = cohort->next;

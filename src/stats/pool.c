@@ -6,6 +6,7 @@
 #include "stats/shard_roll.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -225,6 +226,10 @@ struct pool *pool_open(struct pool_request request)
             .first = discarded,
             .count = info->n_chains ? info->measurements.count - discarded : 0,
             .measure_every = info->measurements.every,
+            .settling_sweeps =
+                info->job.config->start == START_FILE
+                    ? INFINITY
+                    : (double)(info->measurements.first + discarded * info->measurements.every),
             .update = info->update,
             .exchange_every = info->exchange_every,
             .n_chains = info->n_chains,

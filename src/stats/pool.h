@@ -28,6 +28,7 @@ struct pool_file {
     uint64_t chains_hash;
     uint64_t first, count; /* the measurements that are not discarded */
     uint64_t measure_every;
+    double settling_sweeps; /* before the first of them; INFINITY after a start from a file */
     enum update update;
     uint64_t exchange_every;
     size_t n_chains;
