@@ -4,6 +4,7 @@ C_FILES := $(sort $(shell find src kernels tests scripts -name '*.[ch]' -o -name
 SHELL_FILES := .ci/run $(shell find scripts tests -name '*.sh')
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.passed,$(filter %.c $(call when,CUDA,%.cu),$(C_FILES)))
 TIDY_INPUTS := .clang-tidy $(filter %.h %.cuh,$(C_FILES))
+TOOLKIT = $(dir $(realpath $(shell command -v $(NVCC))))..
 
 .PHONY: lint lint-all lint-format lint-tidy lint-scripts format
 lint: ## install what is missing and run clang-format, clang-tidy, ruff, mypy and shellcheck
@@ -23,19 +24,24 @@ lint-scripts:
 
 lint-tidy: $(TIDY_STAMPS)
 
-# The C files are compiled by GCC, whose omp.h clang may lack.
-$(BUILD)/tidy/%.c.passed: %.c $(TIDY_INPUTS) | $(BUILD)/version.h
-	@clang-tidy --quiet $< -- $(CPPFLAGS) -Itests -std=gnu11 -fopenmp -fno-caret-diagnostics \
-	    -idirafter $(shell $(CC) -print-file-name=include) '-D__malloc__(...)=__malloc__'
+# The analyser's default budget of paths for each function would take a minute more.
+TIDY = clang-tidy --quiet $< -- $(CPPFLAGS) -Itests -isystem $(BUILD)/tidy -fno-caret-diagnostics \
+    -Xclang -analyzer-config -Xclang max-nodes=15000
+
+$(BUILD)/tidy/%.c.passed: %.c $(TIDY_INPUTS) $(BUILD)/tidy/omp.h | $(BUILD)/version.h
+	@$(TIDY) -std=gnu11 -fopenmp
 	@mkdir -p $(@D) && touch $@
+
+# Clang has no omp.h without its own OpenMP package. GCC's serves, less one attribute.
+$(BUILD)/tidy/omp.h:
+	@mkdir -p $(@D)
+	@sed 's/__malloc__ *([a-z_]*)/__malloc__/' $$($(CC) -print-file-name=include/omp.h) >$@
 
 # Clang's CUDA wrapper includes texture headers that toolkits since 12 no longer have.
 $(BUILD)/tidy/%.cu.passed: %.cu $(TIDY_INPUTS) $(BUILD)/tidy/texture_fetch_functions.h
-	@clang-tidy --quiet $< -- $(CPPFLAGS) -Itests -std=c++17 $(CUDA_CPPFLAGS) \
-	    -fno-caret-diagnostics --cuda-host-only --cuda-path=$(dir $(realpath $(NVCC))).. \
-	    -isystem $(dir $(realpath $(NVCC)))../include/cccl -isystem $(BUILD)/tidy \
-	    -Wno-unknown-cuda-version -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ \
-	    -Xclang -fcuda-allow-variadic-functions
+	@$(TIDY) -std=c++17 $(CUDA_CPPFLAGS) --cuda-host-only --cuda-path=$(TOOLKIT) \
+	    -isystem $(TOOLKIT)/include/cccl -Wno-unknown-cuda-version \
+	    -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ -Xclang -fcuda-allow-variadic-functions
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/tidy/texture_fetch_functions.h:

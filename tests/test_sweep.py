@@ -15,7 +15,7 @@ from support import ISING, ROOT, ising, run, simulate, summary, wait_until, writ
 SWEEP = ROOT / "scripts/sweep.sh"
 TEMPERATURES = [4.0, 4.5, 5.0]
 ENDLESS = {"T": TEMPERATURES, "thermalize": 10**12, "checkpoint_seconds": 0.05}
-AWKWARD = "my \"run's\" $(touch injected) `touch injected` 100%a *é"
+AWKWARD = 'my "run\'s" $(touch injected) `touch injected` 100%a *é'
 
 
 @pytest.fixture
