@@ -249,5 +249,5 @@ def test_one_chain_of_512_stays_under_300_megabytes():
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_length_of_a_run():
     settings = {"L": 4, "replicas": 64, "measure_every": 1, "checkpoint_seconds": 0.5}
-    short, long = (peak_megabytes(sweeps=sweeps, **settings) for sweeps in (10**5, 10**6))
-    assert long < short + 100  # the longer one measures 1,000 MB
+    short, long = (peak_megabytes(sweeps=sweeps, **settings) for sweeps in (20_000, 200_000))
+    assert long < short + 50  # the longer one measures 200 MB

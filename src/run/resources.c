@@ -106,7 +106,8 @@ static bool try_waves(struct sizing *sizing, size_t count, bool is_lean)
                                : 0;
     plan->n_columns = plan->n_snapshots = plan->n_workers = 1;
     if (!is_lean) {
-        plan->n_columns = (int)least(clamped(COLUMNS_BYTES / column, 2, MOST_BUFFERS), columns);
+        plan->n_columns =
+            (int)least(clamped(COLUMNS_BYTES / greatest(column, 1), 2, MOST_BUFFERS), columns);
         plan->n_snapshots =
             (int)least(clamped(SNAPSHOTS_BYTES / greatest(batch.snapshot, 1), 2, MOST_SNAPSHOTS),
                        job->snapshots.count + 1);
