@@ -159,6 +159,6 @@ def test_the_spin_glass_crosses_near_its_published_temperature():
 
 @pytest.mark.slow
 def test_domains_grow_roughly_as_the_root_of_time():
-    quench = {"L": 256, "T": 3, "thermalize": None, "sweeps": 400, "log_times": 8, "replicas": 4}
+    quench = {"L": 256, "T": 3, "thermalize": None, "sweeps": 1000, "log_times": 5, "replicas": 4}
     (result,) = analyze(simulate("a.h5", **quench))["quenches"]
     assert 0.4 < result["growth_exponent"] < 0.6

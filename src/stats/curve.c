@@ -1,17 +1,39 @@
 #include "stats/curve.h"
 
 #include "fail.h"
+#include "integers.h"
 #include "stats/interpolation.h"
 #include "stats/reweighting.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+#define MOST_TEMPERATURES 256 /* of one size: joining their histograms costs the cube of this */
 
 static int compare_rows(const void *left, const void *right)
 {
     const struct point *a = &(*(const struct row *const *)left)->point;
     const struct point *b = &(*(const struct row *const *)right)->point;
     return a->side != b->side ? a->side - b->side : (a->beta > b->beta) - (a->beta < b->beta);
+}
+
+/* Thins the rows of each size that has too many; returns how many remain in all. */
+static size_t thin_out(const struct row **rows, size_t n_rows)
+{
+    size_t n_kept = 0;
+    for (size_t first = 0, end = 0; first < n_rows; first = end) {
+        int side = rows[first]->point.side;
+        while (end < n_rows && rows[end]->point.side == side)
+            end++;
+        size_t stride = divide_up(end - first, MOST_TEMPERATURES);
+        if (stride > 1)
+            fprintf(stderr, "ising: L = %d has over %d temperatures: using one in %zu of them\n",
+                    side, MOST_TEMPERATURES, stride);
+        for (size_t r = first; r < end; r += stride)
+            rows[n_kept++] = rows[r];
+    }
+    return n_kept;
 }
 
 static bool are_joined(const struct row *hotter, const struct row *colder)
@@ -29,6 +51,7 @@ struct curves curves_build(const struct pool *pool, const struct table *table, c
         if (is_used[r])
             curves.rows[n_rows++] = &table->rows[r];
     qsort(curves.rows, n_rows, sizeof(struct row *), compare_rows);
+    n_rows = thin_out(curves.rows, n_rows);
 
     for (size_t first = 0, end; first < n_rows; first = end) {
         for (end = first + 1; end < n_rows && are_joined(curves.rows[end - 1], curves.rows[end]);)

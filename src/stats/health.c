@@ -135,8 +135,8 @@ static bool is_drifting(const struct evidence *evidence, double independent_chai
         double length = stretch ? ldexp(sums->bin_width, stretch - 1) : 1;
         double values = independent_chains * fmax(1, length / (2 * late.tau));
         /* Few values are far from Gaussian, so any one of them may be as extreme as a late one. */
-        double limit = hypot(sigmas * sqrt(late.variance * (1 / values + 1 / late_values)),
-                             evidence->reach / values);
+        double limit = sigmas * sqrt(late.variance * (1 / values + 1 / late_values)) +
+                       evidence->reach / values;
         if (fabs(evidence->early[stretch]) / (double)sums->n_chains > limit)
             return true;
     }

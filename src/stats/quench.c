@@ -12,6 +12,7 @@
 #define QUENCH_BLOCKS 64
 #define VALUES_IN_MEMORY (1 << 22)
 /* Domains grow by a power law once they are past the lattice spacing, until they feel the size. */
+#define GROWTH_FROM_SWEEP 10
 #define GROWTH_FROM_LENGTH 2.0
 #define GROWTH_TO_SHARE 0.125
 
@@ -195,12 +196,13 @@ static double slope_of(const double *x, const double *y, size_t n)
     return slope;
 }
 
-/* The slope of ln(length) against ln(t). The jackknife carries the correlation between times. */
+/* The slope of ln(length) against ln(t). The jackknife carries the correlation between times. The
+ * power law is only approached, so how far the later half's slope differs joins the error. */
 static struct estimate growth_exponent(const struct row *rows, size_t n_rows)
 {
     size_t first = 0, n = 0;
-    while (first < n_rows &&
-           !(rows[first].sweep && rows[first].of[OBS_DOMAIN_LENGTH].value >= GROWTH_FROM_LENGTH))
+    while (first < n_rows && !(rows[first].sweep >= GROWTH_FROM_SWEEP &&
+                               rows[first].of[OBS_DOMAIN_LENGTH].value >= GROWTH_FROM_LENGTH))
         first++;
     rows += first;
     while (first + n < n_rows &&
@@ -215,6 +217,7 @@ static struct estimate growth_exponent(const struct row *rows, size_t n_rows)
         y[t] = log(rows[t].of[OBS_DOMAIN_LENGTH].value);
     }
     double exponent = slope_of(x, y, n);
+    double bend = slope_of(x + n / 2, y + n / 2, n - n / 2) - exponent;
     for (size_t j = 0; j < rows->n_blocks; j++) {
         for (size_t t = 0; t < n; t++)
             y[t] =
@@ -222,7 +225,8 @@ static struct estimate growth_exponent(const struct row *rows, size_t n_rows)
         deviations[j] = slope_of(x, y, n);
     }
     free(x);
-    return (struct estimate){exponent, deviations_error(deviations, rows->n_blocks, 1)};
+    return (struct estimate){exponent,
+                             hypot(deviations_error(deviations, rows->n_blocks, 1), bend)};
 }
 
 struct table quench_table(const struct pool *pool, bool keep_deviations)

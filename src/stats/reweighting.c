@@ -266,8 +266,10 @@ static void solve_curve(const struct curve *curve)
 
 void reweighting_attach(struct curves *curves, const struct pool *pool, const struct table *table)
 {
-    size_t most_blocks = MOST_BLOCKS;
-    while (most_blocks > 16 && most_blocks * table->n_rows > BLOCKS_IN_MEMORY)
+    size_t most_blocks = MOST_BLOCKS, n_runs = 0;
+    for (size_t c = 0; c < curves->count; c++)
+        n_runs += curves->of[c].n_rows;
+    while (most_blocks > 16 && most_blocks * n_runs > BLOCKS_IN_MEMORY)
         most_blocks /= 2;
     struct destination *destinations = allocate(table->n_rows, sizeof *destinations);
     for (struct curve *curve = curves->of; curve < curves->of + curves->count; curve++) {
