@@ -213,7 +213,7 @@ def draw_critical(arguments: Arguments) -> list[Axes]:
         grid[0].plot([], [], color=colour, label=f"L = {side}")
     beta, beta_err = column(crossings, "beta"), column(crossings, "beta_err")
     grid[0].plot(beta, column(crossings, "value"), "x", color="crimson", label="crossings")
-    grid[0].set(xlabel=r"$\beta$", ylabel=LABELS[name], title="Reweighted curves")
+    grid[0].set(xlabel=r"$\beta$", ylabel=LABELS[name], title="Crossings")
     grid[0].locator_params(axis="x", nbins=5)
     grid[0].legend()
     if found:
