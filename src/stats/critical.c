@@ -245,6 +245,9 @@ static const char *refusal_for(const struct critical *critical, const struct cur
         return "a ferromagnet in a uniform field has none";
     if (!all_have(curves, critical->transition.crossing))
         return "a spin glass needs overlaps; set run.replicas to 2 or more";
+    if (!last_crossing(critical) && point_has_disorder(model))
+        return "no two sizes clearly cross; add temperatures on both sides of the transition, or "
+               "raise model.samples";
     if (!last_crossing(critical))
         return "no two sizes clearly cross where both have data, and reweighting does not go where "
                "the energy histograms have no overlap; add temperatures near the transition, or "

@@ -8,7 +8,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define CLEAR_SIGMAS 4 /* far from T_c, curves lie on one another and their noise crosses too */
+/* Far from T_c, curves lie on one another and their noise crosses too. So the larger size must be
+ * clearly the steeper or, where it starts out clearly lower, likely so. */
+#define CLEAR_SIGMAS 4
+#define LIKELY_SIGMAS 2
 #define MAX_ITERATIONS 100
 
 /* The function upper(beta) - lower(beta); without an upper curve, just -lower(beta). */
@@ -81,6 +84,17 @@ static double describe_crossing(const struct gap *gap, double beta, struct landm
     return slope_small.value > 0 ? opening / hypot(slope_small.error, slope_large.error) : 0;
 }
 
+static bool is_clearly_lower(const struct gap *gap, double beta)
+{
+    struct curve_point *point = allocate(1, sizeof *point);
+    curve_evaluate(gap->lower, beta, point);
+    struct estimate small = curve_point_estimate(point, gap->id);
+    curve_evaluate(gap->upper, beta, point);
+    struct estimate large = curve_point_estimate(point, gap->id);
+    free(point);
+    return small.value - large.value > CLEAR_SIGMAS * hypot(small.error, large.error);
+}
+
 /* Replaces *best by any crossing that is clearer than *clarity. */
 static void search_crossings(struct gap gap, struct landmark *best, double *clarity)
 {
@@ -89,6 +103,7 @@ static void search_crossings(struct gap gap, struct landmark *best, double *clar
     if (range <= 0)
         return;
     int steps = grid_steps(range, fmin(gap.lower->scale, gap.upper->scale));
+    double needed = is_clearly_lower(&gap, low) ? LIKELY_SIGMAS : CLEAR_SIGMAS;
     double before = gap_at(low, &gap);
     for (int i = 1; i <= steps; i++) {
         double beta = low + range * i / steps, here = gap_at(beta, &gap);
@@ -99,7 +114,7 @@ static void search_crossings(struct gap gap, struct landmark *best, double *clar
             continue;
         struct landmark crossing;
         double sigmas = describe_crossing(&gap, root, &crossing);
-        if (sigmas > *clarity) {
+        if (sigmas > fmax(needed, *clarity)) {
             *clarity = sigmas;
             *best = crossing;
         }
@@ -112,7 +127,7 @@ void landmarks_add_crossings(struct landmarks *list, const struct curves *curves
     const struct curve *end = curves->of + curves->count;
     for (const struct curve *small = curves->of; small < end; small = size_end(curves, small)) {
         struct landmark best = {0};
-        double clarity = CLEAR_SIGMAS;
+        double clarity = 0;
         for (const struct curve *large = size_end(curves, small); large < end; large++) {
             if (best.side && large->side != best.larger_side)
                 break;

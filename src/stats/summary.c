@@ -21,7 +21,9 @@ static struct columns choose_columns(const struct table *table, bool is_csv)
 {
     struct columns columns = {is_csv, is_csv, is_csv, .quench = table->is_quench,
                               .observables = BASIC_OBSERVABLES};
+    bool has_field = false;
     for (const struct row *row = table->rows; row < table->rows + table->n_rows; row++) {
+        has_field |= point_has_field(&row->point);
         columns.h |= row->point.h != 0;
         columns.random_field |= row->point.random_field != 0;
         columns.negative_bonds |= row->point.negative_bonds != 0;
@@ -31,6 +33,8 @@ static struct columns choose_columns(const struct table *table, bool is_csv)
     }
     if (!is_csv && !columns.h)
         columns.observables &= ~OBS_BIT(OBS_M);
+    if (!is_csv && !has_field) /* like m, they describe only the branch that was visited */
+        columns.observables &= ~(OBS_BIT(OBS_CHI_CONNECTED) | OBS_BIT(OBS_CHI_DISCONNECTED));
     if (!is_csv)
         columns.observables &= ~(OBS_BIT(OBS_Q) | OBS_BIT(OBS_ABS_Q));
     if (!is_csv && columns.quench)
