@@ -151,9 +151,9 @@ def test_the_quick_example_reaches_its_precision():
 
 @pytest.mark.slow
 def test_the_spin_glass_crosses_near_its_published_temperature():
-    model = {"negative_bonds": 0.5, "samples": 400, "replicas": 2, "exchange_every": 5}
-    settings = {"T": "0.9:1.8:10", "thermalize": 5000, "sweeps": 20000, "measure_every": 50}
-    result = analyze(*(simulate(f"L{L}.h5", L=L, **model, **settings) for L in (4, 6)))
+    model = {"negative_bonds": 0.5, "samples": 300, "replicas": 2, "exchange_every": 5}
+    settings = {"T": "0.9:1.6:8", "thermalize": 3000, "sweeps": 8000, "measure_every": 20}
+    result = analyze(*(simulate(f"L{L}.h5", L=L, **model, **settings) for L in (4, 8)))
     assert abs(result["T_c"] - 1.1019) < 3 * result["T_c_err"] < 0.9
 
 

@@ -81,6 +81,23 @@ def test_zero_temperature_has_values_but_no_errors():
     assert all(math.isnan(row[f"{name}_err"]) for name in OBSERVABLES)
 
 
+def test_chains_frozen_in_different_states_get_the_error_of_their_scatter():
+    path = simulate(
+        "a.h5",
+        L=16,
+        T=0,
+        start="hot",
+        random_field=3,
+        thermalize=500,
+        replicas=4,
+        sweeps=1280,
+        observables="none",
+    )
+    bonds, alignment = read(path, "bond_energy", "field_alignment")
+    e = (bonds - 3 * alignment).mean(axis=1) / 16**3
+    assert summary(path)[0]["e_err"] == pytest.approx(e.std(ddof=1) / 2)
+
+
 def test_a_constant_series_has_no_errors():
     (row,) = summary(simulate("a.h5", L=6, T=0.3, h=0.1, sweeps=2000))
     assert row["status"] == "frozen"

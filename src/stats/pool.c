@@ -177,6 +177,8 @@ static void add_point(struct pool *pool, const struct origin *origins, const str
     if (!point.n_chains)
         point.n_chains = n_entries;
     pool->n_samples += point.n_samples;
+    if (!(pool->n_points & (pool->n_points - 1))) /* full at each power of two */
+        pool->points = reallocate(pool->points, 2 * pool->n_points + 1, sizeof *pool->points);
     pool->points[pool->n_points++] = point;
 }
 
@@ -184,7 +186,6 @@ static void sort_into_points(struct pool *pool, struct index *index)
 {
     qsort_r(index->entries, index->n_entries, sizeof *index->entries, compare_places,
             index->origins);
-    pool->points = allocate(index->n_entries, sizeof *pool->points);
     pool->sample_chains = allocate(index->n_entries, sizeof *pool->sample_chains);
     for (size_t first = 0, end = 0; first < index->n_entries; first = end) {
         struct point point = entry_point(&index->entries[first], index->origins);

@@ -78,13 +78,13 @@ static struct averages point_averages(const struct point_tally *tally, const str
 }
 
 static size_t jackknife_times(const struct point_tally *tally, const struct point *point,
-                              double tau, struct observables *deviations)
+                              struct blocking blocking, struct observables *deviations)
 {
-    struct blocking blocking = blocking_for((double)point->n_measurements, tau, TIME_BLOCKS);
-    size_t merged = TIME_BLOCKS / blocking.n_blocks, n = 0;
     struct moments total = sum_moments(tally->times, TIME_BLOCKS);
-    for (size_t b = 0; b < TIME_BLOCKS; b += merged) {
-        struct moments block = sum_moments(tally->times + b, merged), rest = total;
+    size_t n = 0;
+    for (size_t b = 0, first = 0, end; b < blocking.n_blocks; b++, first = end) {
+        end = (b + 1) * TIME_BLOCKS / blocking.n_blocks;
+        struct moments block = sum_moments(tally->times + first, end - first), rest = total;
         if (block.count == 0)
             continue;
         moments_add(&rest, &block, -1);
@@ -93,6 +93,16 @@ static size_t jackknife_times(const struct point_tally *tally, const struct poin
     }
     observables_deviations(deviations, n, blocking.inflation);
     return n;
+}
+
+/* Blocks of a chain that is stuck are not independent, but whole chains still are. */
+static void allow_for_stuck_chains(struct row *row, const struct point_tally *tally)
+{
+    struct observables deviations[TIME_BLOCKS];
+    size_t n =
+        jackknife_times(tally, &row->point, (struct blocking){row->point.n_units, 1}, deviations);
+    for (int id = 0; id < OBS_COUNT; id++)
+        row->of[id].error = fmax(row->of[id].error, observables_error(deviations, n, id));
 }
 
 static size_t jackknife_samples(const struct point_tally *tally, const struct point *point,
@@ -132,10 +142,11 @@ static void finish_point(struct point_tally *tally, struct row *row, bool keep_d
     row->tau_sweeps = verdict.tau_sweeps;
     row->tau_measurements = verdict.tau_measurements;
 
+    struct blocking blocking =
+        blocking_for((double)point->n_measurements, verdict.tau_measurements, TIME_BLOCKS);
     struct observables *deviations = allocate(MAX_BLOCKS, sizeof *deviations);
-    row->n_blocks = point->n_samples == 1
-                        ? jackknife_times(tally, point, verdict.tau_measurements, deviations)
-                        : jackknife_samples(tally, point, &total, deviations);
+    row->n_blocks = point->n_samples == 1 ? jackknife_times(tally, point, blocking, deviations)
+                                          : jackknife_samples(tally, point, &total, deviations);
     /* Without an autocorrelation time, only separate samples or chains can give an error. */
     bool has_errors =
         !isnan(verdict.tau_measurements) || point->n_samples > 1 || point->n_units >= row->n_blocks;
@@ -144,6 +155,8 @@ static void finish_point(struct point_tally *tally, struct row *row, bool keep_d
             values.of[id], has_errors ? observables_error(deviations, row->n_blocks, id) : NAN};
     if (point->n_samples > 1)
         allow_for_finite_time(row, &verdict, tally->inverse_lengths / (double)point->n_samples);
+    else if (row->status != STATUS_OK && point->n_units < row->n_blocks)
+        allow_for_stuck_chains(row, tally);
     if (point->n_measurements == point->n_samples) /* one value has no variance */
         row->of[OBS_CHI] = row->of[OBS_C] = row->of[OBS_CHI_CONNECTED] =
             (struct estimate){NAN, NAN};
