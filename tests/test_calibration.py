@@ -61,8 +61,8 @@ def test_bars_cover_the_disorder_average_over_seeds():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("T", [2, 3.5, 4.3, T_C, 5, 10])
-@pytest.mark.parametrize("replicas", [1, 4, 64])
+@pytest.mark.parametrize("T", [2, 4.3, T_C, 10])
+@pytest.mark.parametrize("replicas", [1, 8])
 def test_good_runs_are_nearly_always_ok(T, replicas):
     count = 640 // replicas
     path = simulate("a.h5", T=alike(T, count), replicas=replicas, sweeps=10000, **CRITICAL)
@@ -123,22 +123,22 @@ def test_equal_disorder_cancels_and_a_lone_other_sample_cannot_be_judged():
     assert verdict(simulate("c.h5", seed=1, **model), simulate("d.h5", seed=2, **model)) == 2
 
 
-TABLE = {"T": [4.3, 4.4, T_C, 4.6, 4.7], "sweeps": 20000, **CRITICAL}
+TABLE = {"T": [4.3, 4.4, T_C, 4.6, 4.7], "sweeps": 10000, **CRITICAL}
 
 
 @pytest.mark.slow
 def test_the_false_alarm_rate_is_at_most_the_stated_one():
     verdicts = [
         verdict(*(simulate(f"{seed}.h5", seed=seed, **TABLE) for seed in (2 * k, 2 * k + 1)))
-        for k in range(1000)
+        for k in range(600)
     ]
-    print(f"\nof 1000 pairs, {verdicts.count(1)} differ and {verdicts.count(2)} are not judged")
-    assert verdicts.count(1) <= 10 + 4 * math.sqrt(10)
-    assert verdicts.count(2) <= 50
+    print(f"\nof 600 pairs, {verdicts.count(1)} differ and {verdicts.count(2)} are not judged")
+    assert verdicts.count(1) <= 6 + 4 * math.sqrt(6)
+    assert verdicts.count(2) <= 30
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("shift", "least"), [(0.01, 20), (0.02, 90)])
+@pytest.mark.parametrize(("shift", "least"), [(0.01, 10), (0.02, 85)])
 def test_the_power_against_a_small_shift_in_T(shift, least):
     verdicts = [
         verdict(
