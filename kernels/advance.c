@@ -35,12 +35,9 @@ static struct row tally_into_spare_row(struct batch *batch)
 static size_t sweep_and_tally(struct batch *batch, const struct stretch *whole, struct row row,
                               uint64_t now, uint64_t stop)
 {
-    struct stretch part = {now, stop, measurement_time(whole, row.index), whole->measure_every, 0};
-    if (part.first_measured <= stop && !batch->problem.model.layout.odd)
-        part.measurements = part.measure_every == 0
-                                ? 1
-                                : smaller(row.count - row.index,
-                                          (stop - part.first_measured) / part.measure_every + 1);
+    struct stretch rest = {now, whole->to, measurement_time(whole, row.index), whole->measure_every,
+                           batch->problem.model.layout.odd ? 0 : row.count - row.index};
+    struct stretch part = stretch_cut(&rest, stop - now);
     batch->backend->sweep(batch->engine, part, row);
     return part.measurements;
 }

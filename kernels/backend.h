@@ -77,6 +77,24 @@ INLINE bool measurement_is_due(const struct stretch *stretch, size_t taken, uint
            done == stretch->first_measured + taken * stretch->measure_every;
 }
 
+/* Takes up to `sweeps` off the front of a stretch, with the measurements that follow them. */
+static inline struct stretch stretch_cut(struct stretch *rest, uint64_t sweeps)
+{
+    struct stretch front = *rest;
+    if (sweeps < rest->to - rest->from)
+        front.to = rest->from + sweeps;
+    if (front.first_measured > front.to)
+        front.measurements = 0;
+    if (front.measurements > 1) {
+        uint64_t fit = (front.to - front.first_measured) / front.measure_every + 1;
+        front.measurements = fit < front.measurements ? fit : front.measurements;
+    }
+    rest->from = front.to;
+    rest->first_measured += front.measurements * front.measure_every;
+    rest->measurements -= front.measurements;
+    return front;
+}
+
 struct engine;
 
 /* Calls take effect in order; only `read` must wait for those before it. Totals are added to. */
@@ -112,7 +130,8 @@ struct backend_operations {
 #ifdef __cplusplus
 extern "C" {
 #endif
-extern const struct backend_operations cpu_operations, cuda_operations;
+const struct backend_operations *cpu_operations(void);
+const struct backend_operations *cuda_operations(void);
 #ifdef __cplusplus
 }
 #endif

@@ -12,7 +12,7 @@
 
 static const struct backend_operations *operations_of(enum backend backend)
 {
-    return backend == BACKEND_CUDA ? &cuda_operations : &cpu_operations;
+    return backend == BACKEND_CUDA ? cuda_operations() : cpu_operations();
 }
 
 const char *backend_unusable(enum backend backend)

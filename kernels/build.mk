@@ -18,6 +18,33 @@ $(VECTOR_OBJECTS): $(BUILD)/kernels/cpu/vector_pass_%.o: kernels/cpu/vector_pass
 	@$(CC) $(CPPFLAGS) $(CFLAGS) $(SIMD_$*) -MMD -MP -c -o $@ $<
 
 KERNEL_SOURCES := $(wildcard kernels/*.c kernels/audit/*.c kernels/cpu/*.c)
-KERNEL_SOURCES := $(filter-out %/vector_pass.c,$(KERNEL_SOURCES)) kernels/cuda/absent.c
-KERNEL_OBJECTS := $(VECTOR_OBJECTS) $(KERNEL_SOURCES:%.c=$(BUILD)/%.o)
-KERNEL_LIBS :=
+KERNEL_SOURCES := $(filter-out %/vector_pass.c,$(KERNEL_SOURCES))
+
+# ---- CUDA. By default: machine code for Hopper, and PTX that any GPU of this toolkit can compile.
+
+ifeq ($(CUDA),1)
+CUDA_HOME := $(patsubst %/bin/,%,$(dir $(realpath $(shell command -v $(NVCC)))))
+OLDEST_PTX := $(shell $(NVCC) --list-gpu-arch | sort -t_ -k2n | head -n 1)
+CUDA_ARCH ?= -gencode arch=compute_90,code=sm_90 -gencode arch=$(OLDEST_PTX),code=$(OLDEST_PTX)
+NVCC_FLAGS := -std=c++17 -O3 $(CUDA_ARCH) -fmad=false -Xptxas=-v -Xcompiler=-Wall,-Wextra \
+    -Xcompiler=-fno-exceptions -Ikernels -Itests $(call when,CHECKED,-DISING_CHECKED) \
+    $(call when,WERROR,-Werror=all-warnings -Xcompiler=-Werror)
+CUDA_OBJECTS := $(patsubst %.cu,$(BUILD)/%.o,$(wildcard kernels/cuda/*.cu))
+KERNEL_LIBS := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -l:libstdc++.a -lrt
+
+# The compiler's report of registers and stack is kept beside the object, for check-stack.
+$(BUILD)/%.o: %.cu $(CONFIGURED) $(BUILD)/nvcc-flags
+	@echo "NVCC $<"
+	@mkdir -p $(@D)
+	@$(NVCC) $(NVCC_FLAGS) -MMD -MP -c -o $@ $< 2>$@.report; status=$$?; \
+	    grep -v -e '^ptxas info' -e 'bytes stack frame' $@.report >&2; exit $$status
+
+$(BUILD)/nvcc-flags: FORCE
+	@mkdir -p $(@D)
+	@echo '$(NVCC_FLAGS)' >$@.new
+	@$(update)
+else
+KERNEL_SOURCES += kernels/cuda/absent.c
+endif
+
+KERNEL_OBJECTS := $(CUDA_OBJECTS) $(VECTOR_OBJECTS) $(KERNEL_SOURCES:%.c=$(BUILD)/%.o)

@@ -22,12 +22,12 @@ enum {
 struct __attribute__((aligned(16))) chance {
     uint32_t digit[PLANES + FOLDED_PLANES]; /* 0 or ALL_SITES */
     uint32_t rest, folded_rest; /* the 32 digits after PLANES, and after all of those above */
-    uint32_t certain;           /* ALL_SITES for probability 1, and then the rest is 0 */
+    uint32_t uncertain; /* ALL_SITES; or 0 for probability 1, and then all else is 0 too */
 };
 
 static inline struct chance chance_of(double probability)
 {
-    struct chance chance = {{0}, 0, 0, probability >= 1 ? ALL_SITES : 0};
+    struct chance chance = {{0}, 0, 0, probability >= 1 ? 0 : ALL_SITES};
     uint64_t digits = probability >= 1 ? 0 : (uint64_t)(probability * 0x1p64);
     for (int j = 0; j < PLANES + FOLDED_PLANES; j++)
         chance.digit[j] = digits >> (63 - j) & 1 ? ALL_SITES : 0;
@@ -43,42 +43,41 @@ struct events {
     word of[MAX_CLASSES];
 };
 
+/* While it is being drawn, an event is held as its complement: `missed` starts as every site. */
+
 /* Gives a bit to each open site, which settles half of them. */
 KERNEL_INLINE void settle_by_plane(const struct chance *chances, int classes, int depth, word bits,
-                                   word *open, struct events *events)
+                                   word *open, struct events *missed)
 {
     word settled = *open & bits;
     *open &= ~bits;
     UNROLLED_FOR(c, classes)
-        events->of[c] = add_sites_if(events->of[c], settled, chances[c].digit[depth]);
+        missed->of[c] = remove_sites_if(missed->of[c], settled, chances[c].digit[depth]);
 }
 
 /* Gives 32 bits to the first open site, if there is one, which settles it. */
 KERNEL_INLINE void settle_first_site(const struct chance *chances, int classes, bool folded,
-                                     word bits, word *open, struct events *events)
+                                     word bits, word *open, struct events *missed)
 {
     word site = *open & -*open;
     *open -= site;
-    UNROLLED_FOR(c, classes) {
-        flag happens = is_below(bits, word_of(folded ? chances[c].folded_rest : chances[c].rest));
-        events->of[c] =
-            choose(happens, add_sites_if(events->of[c], site, ALL_SITES), events->of[c]);
-    }
+    UNROLLED_FOR(c, classes)
+        missed->of[c] = remove_sites_if_below(missed->of[c], site, bits, folded ? chances[c].folded_rest : chances[c].rest);
 }
 
-/* Of the four sites at each x, the first that is open takes its further bits from the folded word.
- * The others wait in `open`, whose layer 0 is therefore free to stand for the folded word. */
+/* Of the four sites at each x, the first that is open is `chosen` to take its further bits from the
+ * folded word. The others wait in `open`, whose layer 0 is thus free to stand for that word. */
 struct fold {
     struct cell chosen, open;
-    struct events events;
+    struct events missed;
 };
 
 KERNEL_INLINE void settle_stragglers(const struct chance *chances, int classes, struct cell bits,
-                                     struct fold *fold, struct events events[LAYERS])
+                                     struct fold *fold, struct events missed[LAYERS])
 {
     UNROLLED_FOR(layer, LAYERS)
         settle_first_site(chances, classes, layer == 0, bits.layer[layer], &fold->open.layer[layer],
-                          layer == 0 ? &fold->events : &events[layer]);
+                          layer == 0 ? &fold->missed : &missed[layer]);
 }
 
 KERNEL_INLINE bool any_site(struct cell sites)
@@ -90,16 +89,17 @@ KERNEL_INLINE void draw_events(const struct chance *chances, int classes,
                                const struct stream *stream, struct events events[LAYERS])
 {
     struct fold fold;
+    struct events missed[LAYERS];
     UNROLLED_FOR(layer, LAYERS) {
         fold.open.layer[layer] = word_of(ALL_SITES);
         UNROLLED_FOR(c, classes)
-            events[layer].of[c] = word_of(chances[c].certain);
+            missed[layer].of[c] = word_of(chances[c].uncertain);
     }
     UNROLLED_FOR(depth, PLANES) {
         struct cell bits = stream_draw(stream, depth);
         UNROLLED_FOR(layer, LAYERS)
             settle_by_plane(chances, classes, depth, bits.layer[layer], &fold.open.layer[layer],
-                            &events[layer]);
+                            &missed[layer]);
     }
 
     /* One site in 32 is still open, so the four words can share one draw for four more planes. */
@@ -111,20 +111,20 @@ KERNEL_INLINE void draw_events(const struct chance *chances, int classes,
         folded |= open;
     }
     UNROLLED_FOR(c, classes)
-        fold.events.of[c] = word_of(0);
+        fold.missed.of[c] = word_of(ALL_SITES);
     struct cell bits = stream_draw(stream, PLANES);
     UNROLLED_FOR(plane, FOLDED_PLANES)
-        settle_by_plane(chances, classes, PLANES + plane, bits.layer[plane], &folded, &fold.events);
+        settle_by_plane(chances, classes, PLANES + plane, bits.layer[plane], &folded, &fold.missed);
     fold.open.layer[0] = folded;
 
     /* Under half a site per cell is left, but nearly every warp or vector has one. */
-    settle_stragglers(chances, classes, stream_draw(stream, PLANES + 1), &fold, events);
+    settle_stragglers(chances, classes, stream_draw(stream, PLANES + 1), &fold, missed);
     ROLLED for (uint32_t draw = PLANES + 2; any_site(fold.open); draw++)
-        settle_stragglers(chances, classes, stream_draw(stream, draw), &fold, events);
+        settle_stragglers(chances, classes, stream_draw(stream, draw), &fold, missed);
 
     UNROLLED_FOR(layer, LAYERS)
         UNROLLED_FOR(c, classes)
-            events[layer].of[c] |= fold.chosen.layer[layer] & fold.events.of[c];
+            events[layer].of[c] = LOGIC3(~A | (B & ~C), missed[layer].of[c], fold.chosen.layer[layer], fold.missed.of[c]);
 }
 
 #endif

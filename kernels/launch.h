@@ -5,6 +5,13 @@
 
 #include "layout.h"
 
+/* Where share number `share` begins, when `count` things are cut into nearly equal shares. */
+INLINE uint32_t share_boundary(uint32_t count, uint32_t share, uint32_t shares)
+{
+    uint32_t extra = count % shares;
+    return count / shares * share + (share < extra ? share : extra);
+}
+
 /* ---- The main GPU kernel */
 
 enum { BLOCK_X = 32, BLOCK_Y = 4, BLOCK_Z = 4 };
@@ -36,7 +43,7 @@ INLINE struct shape shape_of_seam(const struct layout *layout)
     return shape;
 }
 
-/* The cells from `start` up to, and without, z = `end`. A spare thread's is empty. */
+/* shape.climb cells from `start` on, but none from z = `end` on. A spare thread has none. */
 struct climb {
     struct place start;
     uint32_t end;
@@ -44,22 +51,39 @@ struct climb {
 
 INLINE struct climb climb_numbered(const struct layout *layout, struct shape shape, uint32_t number)
 {
+    bool spare = number >= shape.climbs;
+    number = spare ? 0 : number;
     struct climb climb;
     climb.start = shape.seam ? seam_place_numbered(layout, number) : place_numbered(layout, number);
     climb.start.along[Z] *= shape.climb;
-    climb.end = climb.start.along[Z] + shape.climb;
-    if (climb.end > layout->axis[Z].cells)
-        climb.end = layout->axis[Z].cells;
-    if (number >= shape.climbs)
-        climb.end = 0;
+    climb.end = spare ? 0 : layout->axis[Z].cells;
     return climb;
 }
 
-/* Block b takes the batch's warps from block_boundary(b) to block_boundary(b + 1). */
-INLINE uint32_t block_boundary(uint32_t warps, uint32_t block, uint32_t blocks)
+/* The warps of a batch are numbered chain after chain; this many would be a terabyte of spins. */
+#define MAX_BATCH_WARPS (UINT32_C(1) << 30)
+
+INLINE uint32_t launch_blocks(struct shape bulk, uint32_t chains, uint32_t multiprocessors)
 {
-    uint32_t extra = warps % blocks;
-    return warps / blocks * block + (block < extra ? block : extra);
+    return bulk.warps * chains < multiprocessors ? bulk.warps * chains : multiprocessors;
+}
+
+struct warp_range {
+    uint32_t first, end;
+};
+
+INLINE struct warp_range block_warps(struct shape shape, uint32_t chains, uint32_t block,
+                                     uint32_t blocks)
+{
+    struct warp_range range = {share_boundary(shape.warps * chains, block, blocks),
+                               share_boundary(shape.warps * chains, block + 1, blocks)};
+    return range;
+}
+
+/* So many of a block's warps take turns through its range; the others leave at once. */
+INLINE uint32_t working_warps(struct warp_range bulk)
+{
+    return bulk.end - bulk.first < BLOCK_WARPS ? bulk.end - bulk.first : (uint32_t)BLOCK_WARPS;
 }
 
 /* The climb that finishes a pass soonest, by a count of instructions. */
@@ -88,9 +112,17 @@ static inline struct shape fastest_shape(const struct layout *layout, uint32_t c
 
 enum { MAX_CLUSTER_BLOCKS = 16 };
 
+/* A block holds whole slabs of cells, so only neighbours along z can be in another block. */
 INLINE uint32_t resident_block_cells(const struct layout *layout, uint32_t blocks)
 {
-    return divide_up(layout->cells, blocks * WARP_THREADS) * WARP_THREADS;
+    return divide_up(layout->axis[Z].cells, blocks) * (uint32_t)layout->axis[Z].step;
+}
+
+/* Every block has cells, and a thread for each. */
+INLINE bool resident_shape_is_valid(const struct layout *layout, uint32_t blocks)
+{
+    uint32_t cells = resident_block_cells(layout, blocks);
+    return cells <= BLOCK_THREADS && (blocks - 1) * cells < layout->cells;
 }
 
 /* ---- The CPU: a team of threads shares a chain */
@@ -100,7 +132,7 @@ INLINE uint32_t team_boundary(const struct layout *layout, uint32_t member, uint
 {
     if (member == members)
         return layout->cells;
-    return block_boundary(layout->cells / MAX_LANES, member, members) * MAX_LANES;
+    return share_boundary(layout->cells / MAX_LANES, member, members) * MAX_LANES;
 }
 
 /* Each member needs a whole slab of cells, so that only those beside it touch its cells, and enough

@@ -20,7 +20,8 @@ struct axis {
     uint32_t cells;      /* the padded extent */
     uint32_t last_sites; /* real sites along the last cell */
     int32_t step;        /* from a cell's tid to the next one's along this axis */
-    int32_t span;        /* from the first cell's tid to the last one's */
+    int32_t span; /* from the first cell's tid to the last one's */
+    uint64_t reciprocal; /* 2^32 / cells, rounded up */
 };
 
 struct layout {
@@ -37,7 +38,14 @@ INLINE struct axis axis_make(uint32_t sites, uint32_t cell_sites, uint32_t step)
     axis.last_sites = sites - (axis.cells - 1) * cell_sites;
     axis.step = (int32_t)step;
     axis.span = (int32_t)((axis.cells - 1) * step);
+    axis.reciprocal = UINT32_MAX / axis.cells + (uint64_t)1;
     return axis;
+}
+
+/* number / axis->cells, without the slow division; exact while number * cells < 2^32. */
+INLINE uint32_t axis_laps(const struct axis *axis, uint32_t number)
+{
+    return (uint32_t)(number * axis->reciprocal >> 32);
 }
 
 /* The three extents are all even or all odd. */
@@ -89,10 +97,10 @@ INLINE uint32_t place_tid(const struct layout *layout, struct place place)
 /* The cell that comes `number`-th when x runs fastest and z slowest. */
 INLINE struct place place_numbered(const struct layout *layout, uint32_t number)
 {
-    uint32_t row = number / layout->axis[X].cells;
+    uint32_t row = axis_laps(&layout->axis[X], number);
     struct place place;
     place.along[X] = number - row * layout->axis[X].cells;
-    place.along[Z] = row / layout->axis[Y].cells;
+    place.along[Z] = axis_laps(&layout->axis[Y], row);
     place.along[Y] = row - place.along[Z] * layout->axis[Y].cells;
     return place;
 }
@@ -108,18 +116,11 @@ INLINE uint32_t seam_cells(const struct layout *layout)
 INLINE struct place seam_place_numbered(const struct layout *layout, uint32_t number)
 {
     uint32_t nx = layout->axis[X].cells, ny = layout->axis[Y].cells, nz = layout->axis[Z].cells;
-    uint32_t z_face = nx * ny, y_face = nx * (nz - 1);
-    struct place place = {{nx - 1, ny - 1, nz - 1}};
-    if (number < z_face) {
-        place.along[X] = number % nx;
-        place.along[Y] = number / nx;
-    } else if (number < z_face + y_face) {
-        place.along[X] = (number - z_face) % nx;
-        place.along[Z] = (number - z_face) / nx;
-    } else {
-        place.along[Y] = (number - z_face - y_face) % (ny - 1);
-        place.along[Z] = (number - z_face - y_face) / (ny - 1);
-    }
+    uint32_t z_face = nx * ny, two_faces = z_face + nx * (nz - 1);
+    bool on_z = number < z_face, on_x = number >= two_faces;
+    uint32_t within = number - (on_z ? 0 : on_x ? two_faces : z_face), width = on_x ? ny - 1 : nx;
+    uint32_t slow = within / width, fast = within % width;
+    struct place place = {{on_x ? nx - 1 : fast, on_z ? slow : on_x ? fast : ny - 1, on_z ? nz - 1 : slow}};
     return place;
 }
 
@@ -147,6 +148,12 @@ INLINE struct storage storage_by_cell(const struct layout *layout)
 {
     struct storage storage = {LAYERS, 1, LAYERS * layout->cells};
     return storage;
+}
+
+/* The same order, counted in whole cells. */
+INLINE uint32_t cell_index(uint32_t cells, uint32_t array, uint32_t tid)
+{
+    return array * cells + tid;
 }
 
 enum { MAX_LANES = 16 };

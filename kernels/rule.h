@@ -71,7 +71,7 @@ INLINE double portable_decay(double x)
         return 0;
     double small = x * -0x1p-8, sum = 1;
     for (int order = 14; order > 0; order--)
-        sum = fma(sum, small / order, 1);
+        sum = fma(sum, small / order, 1.0);
     for (int squarings = 0; squarings < 8; squarings++)
         sum *= sum;
     return sum;

@@ -57,29 +57,42 @@ KERNEL_INLINE struct cell stream_draw(const struct stream *stream, uint32_t draw
     return cell;
 }
 #else
+INLINE wide philox_mix(wide a, wide b, uint32_t key)
+{
+    return (wide)parity_of((word)a, (word)b, word_of(key));
+}
+
 /* Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011). */
-INLINE struct cell philox(struct cell counter, uint64_t key)
+INLINE void philox(wide counter[4], uint64_t key)
 {
     uint32_t key_low = (uint32_t)key, key_high = (uint32_t)(key >> 32);
     UNROLLED_FOR(round, 10) {
-        word high0, low0, high2, low2;
-        multiply_wide(counter.layer[0], 0xD2511F53U, &high0, &low0);
-        multiply_wide(counter.layer[2], 0xCD9E8D57U, &high2, &low2);
-        struct cell mixed = {
-            {high2 ^ counter.layer[1] ^ key_low, low2, high0 ^ counter.layer[3] ^ key_high, low0}};
-        counter = mixed;
+        wide first = multiply_wide(counter[0], 0xD2511F53U);
+        wide second = multiply_wide(counter[2], 0xCD9E8D57U);
+        counter[0] = philox_mix(upper_half(second), counter[1], key_low);
+        counter[1] = second;
+        counter[2] = philox_mix(upper_half(first), counter[3], key_high);
+        counter[3] = first;
         key_low += 0x9E3779B9U;
         key_high += 0xBB67AE85U;
     }
-    return counter;
 }
 
 INLINE struct cell stream_draw(const struct stream *stream, uint32_t draw)
 {
     uint64_t block = stream_offset(stream->sweep, stream->purpose, draw) / 4;
-    struct cell counter = {
-        {word_of((uint32_t)block), word_of((uint32_t)(block >> 32)), word_of(0), stream->tid}};
-    return philox(counter, stream->key);
+    wide output[LAYERS][WIDES];
+    UNROLLED_FOR(part, WIDES) {
+        wide counter[4] = {(wide)word_of((uint32_t)block), (wide)word_of((uint32_t)(block >> 32)),
+                           (wide)word_of(0), widen(stream->tid, part)};
+        philox(counter, stream->key);
+        UNROLLED_FOR(layer, LAYERS)
+            output[layer][part] = counter[layer];
+    }
+    struct cell cell;
+    UNROLLED_FOR(layer, LAYERS)
+        cell.layer[layer] = narrow(output[layer]);
+    return cell;
 }
 #endif
 

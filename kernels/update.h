@@ -23,13 +23,15 @@ KERNEL_INLINE struct count count_differing(const struct neighbours *neighbours, 
 {
     /* Flipping three inputs of a full adder flips both outputs, so the reference can wait. */
     const word *n = neighbours->of;
-    word ones_a = n[0] ^ n[1] ^ n[2], twos_a = majority(n[0], n[1], n[2]);
-    word ones_b = n[3] ^ n[4] ^ n[5], twos_b = majority(n[3], n[4], n[5]);
-    word carry = (ones_a ^ reference) & (ones_b ^ reference);
+    word ones_a = parity_of(n[0], n[1], n[2]), twos_a = majority(n[0], n[1], n[2]);
+    word ones_b = parity_of(n[3], n[4], n[5]), twos_b = majority(n[3], n[4], n[5]);
+    word carry = LOGIC3((A ^ C) & (B ^ C), ones_a, ones_b, reference);
     struct count count;
     count.ones = ones_a ^ ones_b;
-    count.twos = twos_a ^ twos_b ^ carry;
-    count.fours = select_bits(twos_a ^ twos_b, carry, twos_a ^ reference);
+    count.twos = parity_of(twos_a, twos_b, carry);
+    /* One of the twos makes four with the carry, or with the other, which leaves no twos. */
+    word any_two = LOGIC3((A ^ C) | (B ^ C), twos_a, twos_b, reference);
+    count.fours = LOGIC3(A & (B | ~C), any_two, carry, count.twos);
     return count;
 }
 
@@ -73,6 +75,7 @@ struct visit {
     struct pass pass;
     struct edges edges;
     uint32_t tid;
+    bool idle; /* a GPU thread that has no cell, and only keeps in step with its warp */
 };
 
 /* The cell's surroundings, with each neighbour multiplied by its bond. */
@@ -169,22 +172,19 @@ KERNEL_INLINE void update_cell(const struct visit *at, const struct rule *rule,
                                const struct chance *chances, const struct stream *stream,
                                bool measure, struct tally *tally)
 {
-    struct surroundings around;
     struct cell flips = {{word_of(0), word_of(0), word_of(0), word_of(0)}};
-    uint32_t which = 0;
-    ROLLED do
-    {
+    ROLLED for (uint32_t which = 0; which < at->model->tables; which++) {
         const struct table *table = &rule->table[which];
         struct events events[LAYERS];
-        draw_events(at->model->variant == VARIANT_GENERAL ? table->against : chances,
-                    model_classes(at->model), stream, events);
+        draw_events(at->model->variant == VARIANT_GENERAL ? table->against : chances, model_classes(at->model), stream, events);
         await_previous_pass(at->lattice);
-        around = gather_coupled(at);
+        if (at->idle)
+            continue;
+        struct surroundings around = gather_coupled(at);
         decide_flips(at, table, which, &around, events, &flips);
+        if (which + 1 == at->model->tables)
+            flip_and_store(at, &around, flips, measure, tally);
     }
-    while (++which < at->model->tables)
-        ;
-    flip_and_store(at, &around, flips, measure, tally);
 }
 
 /* The three chances of a symmetric rule, copied so that the compiler need not read them again after
@@ -194,7 +194,7 @@ KERNEL_INLINE void copy_symmetric_chances(const struct rule *rule,
 {
     UNROLLED_FOR(c, SYMMETRIC_CLASSES) {
         chances[c] = rule->table[0].against[c];
-        chances[c].certain = 0; /* table_make gives that to no flip that costs energy */
+        chances[c].uncertain = ALL_SITES; /* as is every flip that costs energy */
     }
 }
 

@@ -18,9 +18,15 @@ INLINE word word_of(uint32_t value)
     return value;
 }
 
+/* On a GPU this asks the whole warp, as a vector asks all its lanes. Loops that no thread leaves
+ * early let the compiler keep what the warp has in common out of the threads' registers. */
 INLINE bool any_bit(word bits)
 {
+#ifdef __CUDA_ARCH__
+    return __any_sync(0xFFFFFFFFU, bits != 0);
+#else
     return bits != 0;
+#endif
 }
 
 INLINE flag is_below(word a, word b)
@@ -62,52 +68,99 @@ INLINE word count_bits(word bits)
 #endif
 }
 
-INLINE void multiply_wide(word a, uint32_t factor, word *high, word *low)
+/* Philox multiplies 32 bits by 32, so it works on `wide` numbers, whose upper halves do not count.
+ * A word takes WIDES of them. */
+typedef uint64_t wide;
+enum { WIDES = 1 };
+
+INLINE wide widen(word value, int part)
 {
-    uint64_t product = (uint64_t)a * factor;
-    *high = (word)(product >> 32);
-    *low = (word)product;
+    (void)part;
+    return value;
+}
+
+INLINE word narrow(const wide parts[WIDES])
+{
+    return (word)parts[0];
+}
+
+INLINE wide multiply_wide(wide a, uint32_t factor)
+{
+    return (uint64_t)(uint32_t)a * factor;
+}
+
+INLINE wide upper_half(wide a)
+{
+    return a >> 32;
 }
 #endif
 
 #define ALL_SITES 0xFFFFFFFFU
 
+/* A bitwise formula in A, B and C, of three words. GPUs and AVX-512 have one instruction for any of
+ * them, but compilers rearrange chains of logic and then spend two or three. */
+#define TRUTH_TABLE(formula) ((formula) & 0xFF)
+#if defined(__CUDA_ARCH__)
+enum { A = 0xF0, B = 0xCC, C = 0xAA };
+template <int TABLE> KERNEL_INLINE word logic_instruction(word a, word b, word c)
+{
+    word result;
+    asm("lop3.b32 %0, %1, %2, %3, %4;" : "=r"(result) : "r"(a), "r"(b), "r"(c), "n"(TABLE));
+    return result;
+}
+#define LOGIC3(formula, a, b, c) logic_instruction<TRUTH_TABLE(formula)>(a, b, c)
+#elif defined(WORD_IS_VECTOR) && defined(__AVX512F__)
+enum { A = 0xF0, B = 0xCC, C = 0xAA };
+#define LOGIC3(formula, a, b, c) \
+    ((word)_mm512_ternarylogic_epi32((__m512i)(a), (__m512i)(b), (__m512i)(c), TRUTH_TABLE(formula)))
+#else
+#define LOGIC3(formula, a, b, c) \
+    __extension__({ \
+        word A = (a), B = (b), C = (c); \
+        (formula); \
+    })
+#endif
+
 /* Site by site: where `mask` is set, `if_set`; elsewhere, `if_clear`. */
 INLINE word select_bits(word mask, word if_set, word if_clear)
 {
+    return LOGIC3((A & B) | (~A & C), mask, if_set, if_clear);
+}
+
+/* `set` without `sites` if `digit` is ALL_SITES, and as it is if `digit` is 0. The set holds all
+ * those sites, so a GPU can subtract them on its multiplier: its logic unit is the bottleneck. */
+INLINE word remove_sites_if(word set, word sites, uint32_t digit)
+{
 #ifdef __CUDA_ARCH__
-    word result; /* left to itself the compiler often spends two instructions */
-    asm("lop3.b32 %0, %1, %2, %3, 0xCA;" : "=r"(result) : "r"(mask), "r"(if_set), "r"(if_clear));
+    word result;
+    asm("mad.lo.u32 %0, %1, %2, %3;" : "=r"(result) : "r"(sites), "r"(digit), "r"(set));
     return result;
 #else
-    return (mask & if_set) | (~mask & if_clear);
+    return LOGIC3(A & ~(B & C), set, sites, word_of(digit));
 #endif
 }
 
-/* `set` with `sites` added if `digit` is ALL_SITES, and as it is if `digit` is 0. The two sets have
- * no site in common, so a GPU can do this on its multiplier: its logic unit is the bottleneck. */
-INLINE word add_sites_if(word set, word sites, uint32_t digit)
+/* The same if `number` is below `limit`. */
+INLINE word remove_sites_if_below(word set, word sites, word number, uint32_t limit)
 {
 #ifdef __CUDA_ARCH__
-    word complement;
-    asm("mad.lo.u32 %0, %1, %2, %3;" : "=r"(complement) : "r"(sites), "r"(digit), "r"(~set));
-    return ~complement;
+    asm("{ .reg .pred below; setp.lt.u32 below, %2, %3; @below mad.lo.u32 %0, %1, -1, %0; }"
+        : "+r"(set)
+        : "r"(sites), "r"(number), "r"(limit));
+    return set;
 #else
-    return set | (sites & digit);
+    return choose(is_below(number, word_of(limit)), set ^ sites, set);
 #endif
 }
 
 INLINE word majority(word a, word b, word c)
 {
-#ifdef __CUDA_ARCH__
-    word result;
-    asm("lop3.b32 %0, %1, %2, %3, 0xE8;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
-    return result;
-#elif defined(WORD_IS_VECTOR) && defined(__AVX512F__)
-    return (word)_mm512_ternarylogic_epi32((__m512i)a, (__m512i)b, (__m512i)c, 0xE8);
-#else
-    return (a & b) | (c & (a | b));
-#endif
+    return LOGIC3((A & B) | (C & (A | B)), a, b, c);
+}
+
+INLINE word parity_of(word a, word b, word c)
+{
+    return LOGIC3(A ^ B ^ C, a, b, c);
 }
 
 #endif

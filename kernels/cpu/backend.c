@@ -127,21 +127,25 @@ static void fill_region(struct engine *engine, enum region region, size_t offset
     memset(region_at(engine, region, offset, bytes), value, bytes);
 }
 
-const struct backend_operations cpu_operations = {
-    .unusable = unusable,
-    .hardware = hardware,
-    .free_bytes = free_bytes,
-    .storage_by_layer = true,
-    .scratch_bytes = scratch_bytes,
-    .buffer_create = buffer_create,
-    .buffer_free = free,
-    .create = create,
-    .destroy = destroy,
-    .write = write_region,
-    .read = read_region,
-    .fill = fill_region,
-    .sweep = cpu_sweep,
-    .observe = cpu_observe,
-    .exchange = cpu_exchange,
-    .correlate = cpu_correlate,
-};
+const struct backend_operations *cpu_operations(void)
+{
+    static const struct backend_operations operations = {
+        .unusable = unusable,
+        .hardware = hardware,
+        .free_bytes = free_bytes,
+        .storage_by_layer = true,
+        .scratch_bytes = scratch_bytes,
+        .buffer_create = buffer_create,
+        .buffer_free = free,
+        .create = create,
+        .destroy = destroy,
+        .write = write_region,
+        .read = read_region,
+        .fill = fill_region,
+        .sweep = cpu_sweep,
+        .observe = cpu_observe,
+        .exchange = cpu_exchange,
+        .correlate = cpu_correlate,
+    };
+    return &operations;
+}

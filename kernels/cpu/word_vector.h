@@ -88,15 +88,6 @@ INLINE void store_where(flag lanes, uint32_t *to, word value)
 {
     _mm512_mask_storeu_epi32(to, lanes, (__m512i)value);
 }
-
-INLINE void multiply_wide(word a, uint32_t factor, word *high, word *low)
-{
-    __m512i factors = (__m512i)word_of(factor);
-    __m512i even = _mm512_mul_epu32((__m512i)a, factors);
-    __m512i odd = _mm512_mul_epu32(_mm512_srli_epi64((__m512i)a, 32), factors);
-    *high = (word)_mm512_mask_shuffle_epi32(odd, 0x5555, even, _MM_PERM_CDAB);
-    *low = (word)_mm512_mask_shuffle_epi32(even, 0xAAAA, odd, _MM_PERM_CDAB);
-}
 #else
 typedef word flag;
 
@@ -135,15 +126,6 @@ INLINE void store_where(flag lanes, uint32_t *to, word value)
 {
     _mm256_maskstore_epi32((int *)to, (__m256i)lanes, (__m256i)value);
 }
-
-INLINE void multiply_wide(word a, uint32_t factor, word *high, word *low)
-{
-    __m256i factors = (__m256i)word_of(factor);
-    __m256i even = _mm256_mul_epu32((__m256i)a, factors);
-    __m256i odd = _mm256_mul_epu32(_mm256_srli_epi64((__m256i)a, 32), factors);
-    *high = (word)_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xAA);
-    *low = (word)_mm256_blend_epi32(even, _mm256_shuffle_epi32(odd, 0xB1), 0xAA);
-}
 #else
 INLINE bool any_bit(word bits)
 {
@@ -163,19 +145,6 @@ INLINE void store_where(flag lanes, uint32_t *to, word value)
     UNROLLED_FOR(lane, LANES)
         if (lanes[lane])
             to[lane] = value[lane];
-}
-
-INLINE void multiply_wide(word a, uint32_t factor, word *high, word *low)
-{
-    typedef uint64_t pair __attribute__((vector_size(16)));
-#ifdef __SSE2__
-    pair even = (pair)_mm_mul_epu32((__m128i)a, (__m128i)word_of(factor));
-    pair odd = (pair)_mm_mul_epu32((__m128i)((pair)a >> 32), (__m128i)word_of(factor));
-#else
-    pair even = ((pair)a & UINT32_MAX) * factor, odd = ((pair)a >> 32) * factor;
-#endif
-    *high = (word)(even >> 32 | (odd & ~(uint64_t)UINT32_MAX));
-    *low = (word)((even & UINT32_MAX) | odd << 32);
 }
 #endif
 
@@ -198,6 +167,59 @@ INLINE flag either(flag a, flag b)
 INLINE flag opposite(flag a)
 {
     return (flag)~a;
+}
+
+/* The even lanes of a word go into one wide vector, and the odd lanes into another. */
+typedef uint64_t wide __attribute__((vector_size(4 * LANES)));
+enum { WIDES = 2 };
+
+#if LANES == 16
+#define LANE_LIST(pair) pair(0), pair(2), pair(4), pair(6), pair(8), pair(10), pair(12), pair(14)
+#elif LANES == 8
+#define LANE_LIST(pair) pair(0), pair(2), pair(4), pair(6)
+#else
+#define LANE_LIST(pair) pair(0), pair(2)
+#endif
+#define SWAPPED(lane) (lane) + 1, (lane)
+
+/* A shuffle, where a shift would compete with the multiplications for their port. */
+INLINE wide upper_half(wide a)
+{
+#ifdef __clang__
+    return a >> 32;
+#else
+    return (wide)__builtin_shuffle((word)a, (word){LANE_LIST(SWAPPED)});
+#endif
+}
+
+INLINE wide widen(word value, int part)
+{
+    return part == 0 ? (wide)value : upper_half((wide)value);
+}
+
+INLINE word narrow(const wide parts[WIDES])
+{
+#if LANES == 16
+    return (word)_mm512_mask_shuffle_epi32((__m512i)parts[0], 0xAAAA, (__m512i)parts[1], _MM_PERM_CDAB);
+#elif LANES == 8
+    return (word)_mm256_blend_epi32((__m256i)parts[0], (__m256i)(parts[1] << 32), 0xAA);
+#else
+    return (word)((parts[0] & UINT32_MAX) | parts[1] << 32);
+#endif
+}
+
+INLINE wide multiply_wide(wide a, uint32_t factor)
+{
+#if LANES == 16
+    /* With the plain intrinsic, GCC 12 cannot see that two products are the same. */
+    return (wide)_mm512_maskz_mul_epu32(0xFF, (__m512i)a, (__m512i)word_of(factor));
+#elif LANES == 8
+    return (wide)_mm256_mul_epu32((__m256i)a, (__m256i)word_of(factor));
+#elif defined(__SSE2__)
+    return (wide)_mm_mul_epu32((__m128i)a, (__m128i)word_of(factor));
+#else
+    return (a & UINT32_MAX) * factor;
+#endif
 }
 
 INLINE word count_bits(word bits)

@@ -6,4 +6,8 @@ static const char *unusable(void)
     return "this build has no CUDA support";
 }
 
-const struct backend_operations cuda_operations = {.unusable = unusable};
+const struct backend_operations *cuda_operations(void)
+{
+    static const struct backend_operations operations = {.unusable = unusable};
+    return &operations;
+}

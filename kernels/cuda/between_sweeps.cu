@@ -1,0 +1,145 @@
+/* What the GPU does while the sweeps pause: measuring, swapping and correlating. */
+#include "cuda/global_lattice.cuh"
+#include "exchange.h"
+#include "observe.h"
+
+KERNEL_INLINE void add_share(const struct totals *totals, size_t index, int64_t amount)
+{
+    int64_t sum = warp_sum(amount);
+    if (lane_number() == 0 && sum != 0)
+        add_total(totals, index, sum);
+}
+
+enum { WARPS = 8, THREADS = WARPS * WARP_THREADS };
+
+/* Each chain is shared by the same number of warps, whose threads take its cells in turn. */
+struct spread {
+    uint32_t chain_warps;
+
+    __device__ uint32_t batch_warp() const
+    {
+        return blockIdx.x * WARPS + warp_number();
+    }
+    __device__ uint32_t chain() const
+    {
+        return batch_warp() / chain_warps;
+    }
+    __device__ uint32_t first_cell() const
+    {
+        return batch_warp() % chain_warps * WARP_THREADS + lane_number();
+    }
+    __device__ uint32_t cell_step() const
+    {
+        return chain_warps * WARP_THREADS;
+    }
+};
+
+/* Enough warps to fill the GPU, and few enough cells for each that its 32-bit sums hold. */
+static spread spread_for(const struct engine *engine)
+{
+    const uint32_t most_turns = 64;
+    const struct problem *problem = &engine->batch.problem;
+    uint32_t most = divide_up(problem->model.layout.cells, WARP_THREADS);
+    uint32_t turns = (uint32_t)((uint64_t)most * problem->chains / (32 * engine->multiprocessors));
+    return {divide_up(most, turns < most_turns ? turns + 1 : most_turns)};
+}
+
+static dim3 grid_for(const struct engine *engine, spread share, uint32_t height)
+{
+    return dim3(divide_up(share.chain_warps * engine->batch.problem.chains, WARPS), height);
+}
+
+KERNEL_INLINE const uint32_t *all_words(const device_batch &batch)
+{
+    return &batch.spins.as<uint32_t>()[0];
+}
+
+static __global__ void __launch_bounds__(THREADS)
+    observe(KERNEL_ARGUMENT device_batch batch, spread share, unsigned series, struct row row)
+{
+    const struct model *model = &batch.problem.model;
+    const uint32_t chain = share.chain(), first = share.first_cell();
+    if (chain >= batch.problem.chains)
+        return;
+    if (series & TALLIED_SERIES) {
+        struct lattice lattice = lattice_of(batch, model, chain, nullptr);
+        struct tally tally = {0, 0, 0};
+        for (uint32_t cell = first; cell < model->layout.cells; cell += share.cell_step()) {
+            struct place place = place_numbered(&model->layout, cell);
+            struct visit at = {&lattice, model, {}, edges_at(&model->layout, place.along),
+                               place_tid(&model->layout, place), false};
+            tally_resting_cell(&at, &tally);
+        }
+        add_warp_tally(batch, model, row, chain, tally, first == 0);
+    }
+    struct totals totals = {batch.totals};
+    observation task = {&batch.problem,   &totals, all_words(batch), &batch.chains[0],
+                        &batch.ladders[0], &batch.wave[0], series, row, chain, first,
+                        model->layout.cells, share.cell_step()};
+    observe_patterns(&task);
+}
+
+void cuda_observe(struct engine *engine, unsigned series, struct row row)
+{
+    spread share = spread_for(engine);
+    observe<<<grid_for(engine, share, 1), dim3(WARP_THREADS, WARPS)>>>(engine->batch, share, series,
+                                                                      row);
+    cuda_check(cudaGetLastError(), "the launch of observe");
+}
+
+/* Every thread of a pair comes to the same decision, from totals that nobody is writing. */
+static __global__ void __launch_bounds__(THREADS)
+    exchange(KERNEL_ARGUMENT device_batch batch, spread share, uint64_t round, struct row row)
+{
+    const uint32_t colder = share.chain(), first = share.first_cell();
+    if (colder >= batch.problem.chains || !swap_is_offered(&batch.chains[colder], round))
+        return;
+    bool accepted =
+        swap_is_accepted(&batch.problem, &batch.chains[0], &batch.totals[0], row, colder, round);
+    if (first == 0)
+        record_offer(&batch.chains[0], &batch.ladders[0], colder, accepted);
+    if (!accepted)
+        return;
+    const struct model *model = &batch.problem.model;
+    struct lattice cold = lattice_of(batch, model, colder, nullptr);
+    struct lattice hot = lattice_of(batch, model, (uint32_t)batch.chains[colder].hotter, nullptr);
+    for (uint32_t tid = first; tid < model->layout.cells; tid += share.cell_step()) {
+        UNROLLED_FOR(parity, 2) {
+            uint4 kept = cell_at(&cold, parity, tid);
+            cell_at(&cold, parity, tid) = cell_at(&hot, parity, tid);
+            cell_at(&hot, parity, tid) = kept;
+        }
+    }
+}
+
+void cuda_exchange(struct engine *engine, uint64_t round, struct row row)
+{
+    spread share = spread_for(engine);
+    exchange<<<grid_for(engine, share, 1), dim3(WARP_THREADS, WARPS)>>>(engine->batch, share, round,
+                                                                       row);
+    cuda_check(cudaGetLastError(), "the launch of exchange");
+}
+
+static __global__ void __launch_bounds__(THREADS)
+    correlate(KERNEL_ARGUMENT device_batch batch, spread share)
+{
+    const struct layout *layout = &batch.problem.model.layout;
+    const uint32_t chain = share.chain(), distance = blockIdx.y;
+    if (chain >= batch.problem.chains)
+        return;
+    struct spins spins = {&batch.problem, all_words(batch) + chain * batch.problem.chain_words};
+    int64_t sum = 0;
+    for (uint32_t cell = share.first_cell(); cell < layout->cells; cell += share.cell_step())
+        sum += cell_correlation(spins, place_numbered(layout, cell), distance);
+    struct totals sums = {batch.correlation};
+    add_share(&sums, (size_t)chain * correlation_distances(layout) + distance, sum);
+}
+
+void cuda_correlate(struct engine *engine)
+{
+    spread share = spread_for(engine);
+    uint32_t distances = correlation_distances(&engine->batch.problem.model.layout);
+    correlate<<<grid_for(engine, share, distances), dim3(WARP_THREADS, WARPS)>>>(engine->batch,
+                                                                                share);
+    cuda_check(cudaGetLastError(), "the launch of correlate");
+}

@@ -1,0 +1,167 @@
+/* What the CUDA back end's files share: checked calls, device memory, and the engine. */
+#ifndef ISING_CUDA_DEVICE_CUH
+#define ISING_CUDA_DEVICE_CUH
+
+#include <cuda_runtime.h>
+
+#include "backend.h"
+#include "fail.h"
+#include "launch.h"
+
+static inline void cuda_check(cudaError_t status, const char *operation)
+{
+    if (status != cudaSuccess)
+        fail("CUDA failed in %s: %s", operation, cudaGetErrorString(status));
+}
+
+/* A fault inside a kernel surfaces at the next call that waits for the GPU. */
+#define CUDA_CHECK(call) cuda_check(call, #call)
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define KERNEL_ARGUMENT const
+#else
+#define KERNEL_ARGUMENT const __grid_constant__
+#endif
+
+/* Memory on the GPU. It is no pointer, so host code that reads it, or that passes host memory in
+ * its place, does not compile; kernels index it, with bounds checked in a checked build. */
+template <class T> class device_array
+{
+  public:
+    static device_array zeroed(size_t count)
+    {
+        device_array array{};
+        array.length = count;
+        if (count == 0)
+            return array;
+        cudaError_t status = cudaMalloc(&array.address, count * sizeof(T));
+        if (status != cudaSuccess)
+            fail("CUDA failed to allocate %zu bytes: %s", count * sizeof(T),
+                 cudaGetErrorString(status));
+        array.fill(0, 0, count);
+        return array;
+    }
+
+    void release() const
+    {
+        CUDA_CHECK(cudaFree(address));
+    }
+
+    void fill(size_t first, uint8_t byte, size_t count) const
+    {
+        CUDA_CHECK(cudaMemsetAsync(slice(first, count).address, byte, count * sizeof(T)));
+    }
+
+    void copy_from_host(size_t first, const void *from, size_t count) const
+    {
+        CUDA_CHECK(cudaMemcpy(slice(first, count).address, from, count * sizeof(T),
+                              cudaMemcpyHostToDevice));
+    }
+
+    void copy_to_host(size_t first, void *to, size_t count) const
+    {
+        CUDA_CHECK(
+            cudaMemcpy(to, slice(first, count).address, count * sizeof(T), cudaMemcpyDeviceToHost));
+    }
+
+    template <class Other> __host__ __device__ device_array<Other> as() const
+    {
+        device_array<Other> array;
+        array.address = reinterpret_cast<Other *>(address);
+        array.length = length * sizeof(T) / sizeof(Other);
+        return array;
+    }
+
+    __host__ __device__ device_array slice(size_t first, size_t count) const
+    {
+        CHECK_INDEX(first + count, length + 1);
+        device_array array;
+        array.address = address + first;
+        array.length = count;
+        return array;
+    }
+
+    /* The same array, with its origin hidden: or the compiler works a slice's address out afresh,
+     * in 64 bits, for every access. */
+    __device__ device_array settled() const
+    {
+        device_array array = *this;
+        asm("" : "+l"(array.address));
+        __builtin_assume(__isGlobal(array.address));
+        return array;
+    }
+
+    __device__ T &operator[](size_t index) const
+    {
+        CHECK_INDEX(index, length);
+        return address[index];
+    }
+
+  private:
+    template <class> friend class device_array;
+    T *address;
+    size_t length;
+};
+
+/* What every kernel is given. */
+struct device_batch {
+    struct problem problem;
+    device_array<uint4> spins, disorder; /* a cell's four words at a time */
+    device_array<rule> rules;
+    device_array<chain> chains;
+    device_array<ladder_state> ladders;
+    device_array<phase> wave;
+    device_array<int64_t> totals, correlation;
+};
+
+/* For the main kernel. */
+struct main_plan {
+    uint32_t blocks;
+    shape bulk, seam;
+    device_array<uint32_t> arrivals; /* blocks that have finished a pass, ever */
+    uint32_t arrived;                /* its value once all launches so far are over */
+};
+
+/* For the resident kernel. */
+struct resident_plan {
+    uint32_t cluster_blocks; /* 0 if the main kernel is used instead */
+    uint32_t sweeps;         /* that `events` holds */
+    device_array<uint4> events;
+};
+
+struct engine {
+    device_array<char> region[REGION_COUNT];
+    device_batch batch;
+    uint32_t multiprocessors;
+    main_plan main;
+    resident_plan resident;
+};
+
+static inline uint32_t device_attribute(cudaDeviceAttr attribute)
+{
+    int value = 0;
+    CUDA_CHECK(cudaDeviceGetAttribute(&value, attribute, 0));
+    return (uint32_t)value;
+}
+
+static inline dim3 main_block(void)
+{
+    return dim3(BLOCK_X, BLOCK_Y, BLOCK_Z);
+}
+
+/* main_kernel.cu */
+cudaError_t main_kernel_loads(void);
+main_plan main_plan_create(const struct problem *problem, uint32_t multiprocessors);
+void main_sweep(struct engine *engine, struct stretch stretch, struct row row);
+
+/* resident_kernel.cu */
+size_t resident_scratch_bytes(const struct problem *problem);
+resident_plan resident_plan_create(const struct problem *problem, uint32_t multiprocessors);
+void resident_sweep(struct engine *engine, struct stretch stretch, struct row row);
+
+/* between_sweeps.cu */
+void cuda_observe(struct engine *engine, unsigned series, struct row row);
+void cuda_exchange(struct engine *engine, uint64_t round, struct row row);
+void cuda_correlate(struct engine *engine);
+
+#endif

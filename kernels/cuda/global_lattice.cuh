@@ -1,0 +1,46 @@
+/* A chain whose spins lie in the GPU's main memory. */
+#ifndef ISING_CUDA_GLOBAL_LATTICE_CUH
+#define ISING_CUDA_GLOBAL_LATTICE_CUH
+
+#include "cuda/gate.cuh"
+#include "cuda/warp.cuh"
+
+struct lattice {
+    device_array<uint4> spins, disorder;
+    uint32_t cells;
+    pass_gate *gate;
+};
+
+KERNEL_INLINE struct lattice lattice_of(const device_batch &batch, const struct model *model,
+                                        uint32_t chain, pass_gate *gate)
+{
+    uint32_t cells = model->layout.cells, chain_cells = layout_arrays(&model->layout) * cells;
+    uint32_t sample_cells = model_disorder_arrays(model) * cells;
+    size_t sample = sample_cells > 0 ? batch.rules[chain].sample : 0;
+    return {batch.spins.slice((size_t)chain * chain_cells, chain_cells).settled(),
+            batch.disorder.slice(sample * sample_cells, sample_cells).settled(), cells, gate};
+}
+
+KERNEL_INLINE uint4 &cell_at(const struct lattice *lattice, uint32_t array, uint32_t tid)
+{
+    CHECK_INDEX(tid, lattice->cells);
+    return lattice->spins[cell_index(lattice->cells, array, tid)];
+}
+
+KERNEL_INLINE uint4 &cell_along_z(const struct lattice *lattice, uint32_t array, uint32_t tid)
+{
+    return cell_at(lattice, array, tid);
+}
+
+KERNEL_INLINE struct cell load_disorder(const struct lattice *lattice, uint32_t tid, uint32_t array)
+{
+    CHECK_INDEX(tid, lattice->cells);
+    return cell_of(lattice->disorder[cell_index(lattice->cells, array, tid)]);
+}
+
+KERNEL_INLINE void await_previous_pass(const struct lattice *lattice)
+{
+    gate_await(lattice->gate);
+}
+
+#endif

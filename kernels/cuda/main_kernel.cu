@@ -1,0 +1,124 @@
+/* The main kernel: checkerboard sweeps of a whole batch, on 32 x 4 x 4 blocks. One block stays on
+ * each multiprocessor for many sweeps. A warp works on one chain at a time, and each of its threads
+ * climbs through a few cells along z. */
+#include "cuda/global_lattice.cuh"
+
+struct main_job {
+    device_batch batch;
+    main_plan plan;
+    struct stretch stretch;
+    struct row row;
+};
+
+/* What all warps are doing. */
+struct moment {
+    uint64_t sweep;
+    struct pass pass;
+    struct shape shape;
+    bool measure;
+    struct row row;
+};
+
+KERNEL_INLINE void climb_with_warp(const device_batch &batch, const struct model *model,
+                                   const moment &now, uint32_t batch_warp, pass_gate *gate)
+{
+    const struct layout *layout = &model->layout;
+    uint32_t chain = batch_warp / now.shape.warps;
+    uint32_t chain_warp = batch_warp - chain * now.shape.warps;
+    struct climb climb = climb_numbered(layout, now.shape, chain_warp * WARP_THREADS + lane_number());
+
+    const struct rule *rule = &batch.rules[chain];
+    struct chance chances[SYMMETRIC_CLASSES];
+    copy_symmetric_chances(rule, chances);
+    struct stream stream = {rule->key, now.sweep, PURPOSE_PASS + now.pass.number, 0};
+    struct lattice lattice = lattice_of(batch, model, chain, gate);
+    struct tally tally = {0, 0, 0};
+    struct place place = climb.start;
+    ROLLED for (uint32_t step = 0; step < now.shape.climb; step++, place.along[Z]++) {
+        stream.tid = place_tid(layout, place);
+        struct visit at = {&lattice, model, now.pass, edges_at(layout, place.along), stream.tid,
+                           place.along[Z] >= climb.end};
+        update_cell(&at, rule, chances, &stream, now.measure, &tally);
+    }
+    if (now.measure)
+        add_warp_tally(batch, model, now.row, chain, tally, chain_warp == 0);
+}
+
+template <variant VARIANT, bool ODD>
+static __global__ void __launch_bounds__(BLOCK_THREADS, 1) sweep_batch(KERNEL_ARGUMENT main_job job)
+{
+    struct model model = model_as(job.batch.problem.model, VARIANT);
+    model.layout.odd = ODD;
+    const uint32_t warp = warp_number(), chains = job.batch.problem.chains;
+    __shared__ block_gate shared_gate;
+    if (warp == 0 && lane_number() == 0)
+        shared_gate = {0, job.plan.arrived};
+    __syncthreads();
+    warp_range bulk = block_warps(job.plan.bulk, chains, blockIdx.x, gridDim.x);
+    warp_range seam = block_warps(job.plan.seam, chains, blockIdx.x, gridDim.x);
+    pass_gate gate = {&job.plan.arrivals[0], &shared_gate, working_warps(bulk), job.plan.arrived,
+                      true};
+    if (warp >= gate.warps)
+        return;
+
+    moment now;
+    now.row = job.row;
+    for (now.sweep = job.stretch.from; now.sweep < job.stretch.to; now.sweep++) {
+        bool due = measurement_is_due(&job.stretch, now.row.index - job.row.index, now.sweep + 1);
+        uint32_t passes = passes_per_sweep(model.layout.odd);
+        ROLLED for (uint32_t pass = 0; pass < passes; pass++) {
+            now.pass = pass_numbered(model.padded, model.layout.odd, pass);
+            now.shape = now.pass.seam ? job.plan.seam : job.plan.bulk;
+            now.shape.seam = now.pass.seam;
+            now.measure = !ODD && due && pass + 1 == passes;
+            warp_range range = now.pass.seam ? seam : bulk;
+            ROLLED for (uint32_t next = range.first + warp; next < range.end; next += gate.warps)
+                climb_with_warp(job.batch, &model, now, next, &gate);
+            gate_arrive(&gate);
+        }
+        now.row.index += due;
+    }
+}
+
+static const void *kernel_for(enum variant variant, bool odd)
+{
+    void (*kernel)(main_job) = sweep_batch<VARIANT_PLAIN, false>;
+    if (variant == VARIANT_SYMMETRIC)
+        kernel = odd ? sweep_batch<VARIANT_SYMMETRIC, true> : sweep_batch<VARIANT_SYMMETRIC, false>;
+    if (variant == VARIANT_GENERAL)
+        kernel = odd ? sweep_batch<VARIANT_GENERAL, true> : sweep_batch<VARIANT_GENERAL, false>;
+    return (const void *)kernel;
+}
+
+cudaError_t main_kernel_loads(void)
+{
+    cudaFuncAttributes attributes;
+    return cudaFuncGetAttributes(&attributes, kernel_for(VARIANT_PLAIN, false));
+}
+
+main_plan main_plan_create(const struct problem *problem, uint32_t multiprocessors)
+{
+    const struct layout *layout = &problem->model.layout;
+    if ((uint64_t)shape_of_climbs(layout, 1).warps * problem->chains > MAX_BATCH_WARPS)
+        fail("%u chains of this size are too many for one batch", problem->chains);
+    main_plan plan{};
+    plan.bulk = fastest_shape(layout, problem->chains, multiprocessors);
+    if (getenv("CLIMB")) plan.bulk = shape_of_climbs(layout, atoi(getenv("CLIMB"))); // TUNING
+    plan.seam = shape_of_seam(layout);
+    plan.blocks = launch_blocks(plan.bulk, problem->chains, multiprocessors);
+    plan.arrivals = device_array<uint32_t>::zeroed(1);
+    return plan;
+}
+
+void main_sweep(struct engine *engine, struct stretch stretch, struct row row)
+{
+    const struct model *model = &engine->batch.problem.model;
+    main_plan *plan = &engine->main;
+    main_job job = {engine->batch, *plan, stretch, row};
+    void *arguments[] = {&job};
+    /* A cooperative launch fails, where a plain one would hang, if the blocks cannot all run. */
+    CUDA_CHECK(cudaLaunchCooperativeKernel(kernel_for(model->variant, model->layout.odd), dim3(plan->blocks),
+                                           main_block(), arguments, 0, nullptr));
+    plan->arrived +=
+        (uint32_t)(stretch.to - stretch.from) * passes_per_sweep(model->layout.odd) * plan->blocks;
+}

@@ -1,0 +1,318 @@
+/* Sweeps of a few small chains, which cannot fill a GPU one pass at a time.
+ *
+ * Most of an update is the drawing of events, and that needs no spins. So the whole GPU draws the
+ * events of many sweeps ahead; then one block, or one cluster of blocks, holds each chain in shared
+ * memory and applies them. The draws and the rule are those of the main kernel. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cuda/warp.cuh"
+
+/* Clusters, and the fences that make their barrier cheap. */
+#define TOOLKIT_HAS_CLUSTERS (CUDART_VERSION >= 12080)
+#define DEVICE_HAS_CLUSTERS (TOOLKIT_HAS_CLUSTERS && __CUDA_ARCH__ >= 900)
+
+enum {
+    MOST_CELLS = 20000,     /* in a batch: beyond them the main kernel is faster */
+    EVENT_BYTES = 30 << 20, /* so that the events stay in the L2 cache */
+    PASSES_AHEAD = 4,       /* of events, in registers, to hide the wait for that cache */
+    DRAWING_WARPS = 4,
+};
+
+struct resident_job {
+    device_batch batch;
+    device_array<uint4> events; /* (pass, class, chain, cell) */
+    struct stretch stretch;
+    struct row row;
+};
+
+INLINE uint32_t batch_cells(const struct problem *problem)
+{
+    return problem->chains * problem->model.layout.cells;
+}
+
+KERNEL_INLINE uint4 &event_words(const resident_job &job, uint32_t pass, int event_class,
+                                 uint32_t chain, uint32_t tid)
+{
+    const struct problem *problem = &job.batch.problem;
+    CHECK_INDEX(tid, problem->model.layout.cells);
+    return job.events[(pass * SYMMETRIC_CLASSES + event_class) * batch_cells(problem) +
+                      chain * problem->model.layout.cells + tid];
+}
+
+static __global__ void __launch_bounds__(DRAWING_WARPS *WARP_THREADS, 4)
+    draw_ahead(KERNEL_ARGUMENT resident_job job)
+{
+    const uint32_t chain = blockIdx.y, cells = job.batch.problem.model.layout.cells;
+    const uint32_t passes = 2 * (uint32_t)(job.stretch.to - job.stretch.from);
+    const uint32_t warps = divide_up(cells, WARP_THREADS);
+    const struct rule *rule = &job.batch.rules[chain];
+    const uint64_t key = rule->key;
+    struct chance chances[SYMMETRIC_CLASSES];
+    copy_symmetric_chances(rule, chances);
+    for (uint32_t task = blockIdx.x * DRAWING_WARPS + warp_number(); task < passes * warps;
+         task += gridDim.x * DRAWING_WARPS) {
+        uint32_t pass = task / warps, tid = (task - pass * warps) * WARP_THREADS + lane_number();
+        struct stream stream = {key, job.stretch.from + pass / 2, PURPOSE_PASS + pass % 2, tid};
+        struct events events[LAYERS];
+        draw_events(chances, SYMMETRIC_CLASSES, &stream, events);
+        UNROLLED_FOR(c, SYMMETRIC_CLASSES)
+            if (tid < cells)
+            event_words(job, pass, c, chain, tid) =
+                make_uint4(events[0].of[c], events[1].of[c], events[2].of[c], events[3].of[c]);
+    }
+}
+
+/* Each block of the cluster holds `block_cells` cells, and this one those from `first` on. */
+struct lattice {
+    uint4 (*held)[BLOCK_THREADS];
+    uint32_t cells, block_cells, first;
+    bool clustered;
+};
+
+KERNEL_INLINE uint4 &cell_at(const struct lattice *lattice, uint32_t array, uint32_t tid)
+{
+    CHECK_INDEX(array, 2);
+    CHECK_INDEX(tid, lattice->cells);
+    CHECK_INDEX(tid - lattice->first, lattice->block_cells);
+    return lattice->held[array][tid - lattice->first];
+}
+
+KERNEL_INLINE uint4 &cell_along_z(const struct lattice *lattice, uint32_t array, uint32_t tid)
+{
+#if DEVICE_HAS_CLUSTERS
+    if (lattice->clustered) {
+        uint32_t block = tid / lattice->block_cells;
+        struct lattice theirs = *lattice;
+        theirs.first = block * lattice->block_cells;
+        CHECK_INDEX(block, gridDim.x);
+        return *static_cast<uint4 *>(__cluster_map_shared_rank(&cell_at(&theirs, array, tid), block));
+    }
+#endif
+    return cell_at(lattice, array, tid);
+}
+
+/* These two serve only models that the main kernel takes. */
+KERNEL_INLINE struct cell load_disorder(const struct lattice *, uint32_t, uint32_t)
+{
+    __trap();
+}
+
+KERNEL_INLINE void await_previous_pass(const struct lattice *)
+{
+}
+
+/* The barrier between passes, in two halves. cluster.sync() would also order main memory, at three
+ * times the cost. */
+template <bool CLUSTERED> KERNEL_INLINE void announce_pass(void)
+{
+#if DEVICE_HAS_CLUSTERS
+    if (CLUSTERED)
+        asm volatile("fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed;" : : : "memory");
+#endif
+}
+
+template <bool CLUSTERED> KERNEL_INLINE void await_other_threads(void)
+{
+#if DEVICE_HAS_CLUSTERS
+    if (CLUSTERED) {
+        asm volatile("barrier.cluster.wait; fence.acquire.sync_restrict::shared::cluster.cluster;" : : : "memory");
+        return;
+    }
+#endif
+    __syncthreads();
+}
+
+struct pass_events {
+    uint4 of[SYMMETRIC_CLASSES];
+};
+
+KERNEL_INLINE pass_events fetch_events(const resident_job &job, uint32_t pass, uint32_t tid)
+{
+    pass_events fetched;
+    UNROLLED_FOR(c, SYMMETRIC_CLASSES)
+        fetched.of[c] = __ldg(&event_words(job, pass, c, blockIdx.y, tid));
+    return fetched;
+}
+
+KERNEL_INLINE void apply_events(const struct visit *at, const pass_events &fetched, bool measure,
+                                struct tally *tally)
+{
+    struct events events[LAYERS];
+    UNROLLED_FOR(c, SYMMETRIC_CLASSES)
+        UNROLLED_FOR(layer, LAYERS)
+            events[layer].of[c] = cell_of(fetched.of[c]).layer[layer];
+    struct surroundings around = gather_coupled(at);
+    struct cell flips = {};
+    decide_flips(at, nullptr, 0, &around, events, &flips);
+    if (!at->idle)
+        flip_and_store(at, &around, flips, measure, tally);
+}
+
+template <variant VARIANT, bool CLUSTERED>
+static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
+    sweep_resident(KERNEL_ARGUMENT resident_job job)
+{
+    __shared__ uint4 held[2][BLOCK_THREADS];
+    struct model model = model_as(job.batch.problem.model, VARIANT);
+    model.bonds = model.layout.odd = false;
+    const uint32_t chain = blockIdx.y, cells = model.layout.cells;
+    const uint32_t block_cells = resident_block_cells(&model.layout, CLUSTERED ? gridDim.x : 1);
+    const uint32_t first_cell = CLUSTERED ? blockIdx.x * block_cells : 0;
+    const uint32_t thread = threadIdx.y * WARP_THREADS + lane_number();
+    const bool idle = thread >= block_cells || first_cell + thread >= cells;
+    const struct place place = place_numbered(&model.layout, first_cell + (idle ? 0 : thread));
+    const uint32_t tid = place_tid(&model.layout, place);
+    const struct lattice lattice = {held, cells, block_cells, first_cell, CLUSTERED};
+    const struct edges edges = edges_at(&model.layout, place.along);
+    const device_array<uint4> spins = job.batch.spins.slice((size_t)chain * 2 * cells, 2 * cells);
+
+    pass_events ahead[PASSES_AHEAD];
+    UNROLLED_FOR(pass, PASSES_AHEAD)
+        ahead[pass] = fetch_events(job, pass, tid);
+    UNROLLED_FOR(parity, 2)
+        if (!idle)
+            cell_at(&lattice, parity, tid) = spins[cell_index(cells, parity, tid)];
+    announce_pass<CLUSTERED>();
+    await_other_threads<CLUSTERED>();
+
+    /* Counted in passes, from the start of the launch. */
+    const uint32_t passes = 2 * (uint32_t)(job.stretch.to - job.stretch.from);
+    uint32_t measured_pass = 2 * (uint32_t)(job.stretch.first_measured - job.stretch.from) - 1;
+    uint32_t measurements_left = (uint32_t)job.stretch.measurements;
+    struct row row = job.row;
+    ROLLED for (uint32_t first = 0; first < passes; first += PASSES_AHEAD) {
+        UNROLLED_FOR(step, PASSES_AHEAD) {
+            uint32_t pass = first + step, parity = step % 2;
+            if (parity == 0 && pass >= passes)
+                break;
+            bool measure = parity == 1 && pass == measured_pass && measurements_left > 0;
+            struct visit at = {&lattice, &model, pass_numbered(model.padded, false, parity), edges,
+                               tid, idle};
+            struct tally tally = {0, 0, 0};
+            apply_events(&at, ahead[step], measure, &tally);
+            announce_pass<CLUSTERED>();
+            ahead[step] = fetch_events(job, pass + PASSES_AHEAD, tid);
+            if (measure) {
+                add_warp_tally(job.batch, &model, row, chain, tally, first_cell + thread == 0);
+                row.index++;
+                measurements_left--;
+                measured_pass += 2 * (uint32_t)job.stretch.measure_every;
+            }
+            await_other_threads<CLUSTERED>();
+        }
+    }
+    UNROLLED_FOR(parity, 2)
+        if (!idle)
+            spins[cell_index(cells, parity, tid)] = cell_at(&lattice, parity, tid);
+}
+
+/* ISING_RESIDENT=0 leaves every batch to the main kernel, for tests and comparisons. */
+static bool could_be_resident(const struct problem *problem)
+{
+    const struct model *model = &problem->model;
+    const char *setting = getenv("ISING_RESIDENT");
+    uint64_t threads = (uint64_t)problem->chains * divide_up(model->layout.cells, WARP_THREADS) * WARP_THREADS;
+    return model->variant != VARIANT_GENERAL && !model->bonds && !model->layout.odd &&
+           threads <= (getenv("MOST") ? atoi(getenv("MOST")) : MOST_CELLS) && !(setting && strcmp(setting, "0") == 0); // TUNING
+}
+
+static size_t pass_bytes(const struct problem *problem)
+{
+    return batch_cells(problem) * sizeof(pass_events);
+}
+
+size_t resident_scratch_bytes(const struct problem *problem)
+{
+    return could_be_resident(problem) ? EVENT_BYTES + PASSES_AHEAD * pass_bytes(problem) : 0;
+}
+
+struct resident_launch {
+    cudaLaunchConfig_t config;
+    cudaLaunchAttribute cluster;
+    void (*kernel)(resident_job);
+};
+
+static void resident_launch_init(resident_launch *launch, const struct problem *problem,
+                                 uint32_t blocks)
+{
+    *launch = {};
+    launch->config.gridDim = dim3(blocks, problem->chains);
+    launch->config.blockDim =
+        dim3(WARP_THREADS, divide_up(resident_block_cells(&problem->model.layout, blocks), WARP_THREADS));
+    bool plain = problem->model.variant == VARIANT_PLAIN;
+    launch->kernel =
+        plain ? sweep_resident<VARIANT_PLAIN, false> : sweep_resident<VARIANT_SYMMETRIC, false>;
+    if (blocks == 1)
+        return;
+    launch->kernel =
+        plain ? sweep_resident<VARIANT_PLAIN, true> : sweep_resident<VARIANT_SYMMETRIC, true>;
+    launch->cluster.id = cudaLaunchAttributeClusterDimension;
+    launch->cluster.val.clusterDim = {blocks, 1, 1};
+    launch->config.attrs = &launch->cluster;
+    launch->config.numAttrs = 1;
+}
+
+/* Whether the GPU can run a cluster of this size for every chain at once. */
+static bool clusters_fit(const struct problem *problem, uint32_t blocks)
+{
+    resident_launch launch;
+    resident_launch_init(&launch, problem, blocks);
+    cudaFuncAttributes compiled;
+    CUDA_CHECK(cudaFuncGetAttributes(&compiled, launch.kernel));
+    if (!TOOLKIT_HAS_CLUSTERS || compiled.ptxVersion < 90 ||
+        !device_attribute(cudaDevAttrClusterLaunch))
+        return false;
+    CUDA_CHECK(
+        cudaFuncSetAttribute(launch.kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+    int largest = 0, clusters = 0;
+    CUDA_CHECK(cudaOccupancyMaxPotentialClusterSize(&largest, launch.kernel, &launch.config));
+    if ((uint32_t)largest < blocks)
+        return false;
+    CUDA_CHECK(cudaOccupancyMaxActiveClusters(&clusters, launch.kernel, &launch.config));
+    return (uint32_t)clusters >= problem->chains;
+}
+
+/* The most blocks that leave each a warp for every scheduler; 0 if the chain cannot be held. */
+static uint32_t cluster_blocks(const struct problem *problem, uint32_t multiprocessors)
+{
+    const struct layout *layout = &problem->model.layout;
+    if (layout->cells <= BLOCK_THREADS)
+        return 1;
+    if (getenv("CLUSTER") && clusters_fit(problem, atoi(getenv("CLUSTER")))) return atoi(getenv("CLUSTER")); // TUNING
+    for (uint32_t blocks = MAX_CLUSTER_BLOCKS; blocks > 1; blocks--) {
+        uint32_t cells = resident_block_cells(layout, blocks);
+        if (cells > 3 * WARP_THREADS && resident_shape_is_valid(layout, blocks) &&
+            blocks * problem->chains <= multiprocessors && clusters_fit(problem, blocks))
+            return blocks;
+    }
+    return 0;
+}
+
+resident_plan resident_plan_create(const struct problem *problem, uint32_t multiprocessors)
+{
+    resident_plan plan{};
+    plan.cluster_blocks = could_be_resident(problem) ? cluster_blocks(problem, multiprocessors) : 0;
+    if (plan.cluster_blocks > 0) {
+        plan.sweeps = (uint32_t)(EVENT_BYTES / (2 * pass_bytes(problem)));
+        plan.events = device_array<uint4>::zeroed(resident_scratch_bytes(problem) / sizeof(uint4));
+    }
+    return plan;
+}
+
+void resident_sweep(struct engine *engine, struct stretch stretch, struct row row)
+{
+    const struct problem *problem = &engine->batch.problem;
+    const resident_plan *plan = &engine->resident;
+    resident_launch launch;
+    resident_launch_init(&launch, problem, plan->cluster_blocks);
+    uint32_t drawing_blocks = 4 * engine->multiprocessors / problem->chains;
+    while (stretch.from < stretch.to) {
+        resident_job job = {engine->batch, plan->events, stretch_cut(&stretch, plan->sweeps), row};
+        draw_ahead<<<dim3(drawing_blocks > 0 ? drawing_blocks : 1, problem->chains),
+                     dim3(WARP_THREADS, DRAWING_WARPS)>>>(job);
+        cuda_check(cudaGetLastError(), "the launch of draw_ahead");
+        CUDA_CHECK(cudaLaunchKernelEx(&launch.config, launch.kernel, job));
+        row.index += job.stretch.measurements;
+    }
+}

@@ -1,0 +1,94 @@
+/* Sums over a warp, and their way into the totals. Every thread of the warp makes each call. */
+#ifndef ISING_CUDA_WARP_CUH
+#define ISING_CUDA_WARP_CUH
+
+#include "cuda/device.cuh"
+#include "totals.h"
+#include "update.h"
+
+#define WHOLE_WARP 0xFFFFFFFFU
+
+/* Blocks are WARP_THREADS wide in every kernel. */
+KERNEL_INLINE uint32_t lane_number(void)
+{
+    return threadIdx.x;
+}
+
+/* The shuffle tells the compiler that the warp's threads agree, so that what depends only on this
+ * number is computed once for the warp. */
+KERNEL_INLINE uint32_t warp_number(void)
+{
+    return __shfl_sync(WHOLE_WARP, threadIdx.y + blockDim.y * threadIdx.z, 0);
+}
+
+template <class Integer> KERNEL_INLINE Integer warp_sum(Integer value)
+{
+    UNROLLED for (int distance = WARP_THREADS / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(WHOLE_WARP, value, distance);
+    return value;
+}
+
+#if __CUDA_ARCH__ >= 800
+KERNEL_INLINE uint32_t warp_sum(uint32_t value)
+{
+    return __reduce_add_sync(WHOLE_WARP, value);
+}
+#endif
+
+struct totals {
+    device_array<int64_t> values;
+};
+
+KERNEL_INLINE void add_total(const struct totals *totals, size_t index, int64_t amount)
+{
+    atomicAdd(reinterpret_cast<unsigned long long *>(&totals->values[index]),
+              (unsigned long long)amount);
+}
+
+KERNEL_INLINE void add_warp_tally(const device_batch &batch, const struct model *model,
+                                  struct row row, uint32_t chain, struct tally tally, bool first)
+{
+    struct totals totals = {batch.totals};
+    tally_sum sum = {warp_sum(tally.opposed), warp_sum(tally.up),
+                     model->field ? warp_sum(tally.aligned) : 0};
+    if (lane_number() == 0)
+        add_tally(&totals, &batch.problem, row, chain, sum, first);
+}
+
+KERNEL_INLINE struct cell cell_of(uint4 words)
+{
+    struct cell cell = {{words.x, words.y, words.z, words.w}};
+    return cell;
+}
+
+KERNEL_INLINE uint4 words_of(struct cell cell)
+{
+    return make_uint4(cell.layer[0], cell.layer[1], cell.layer[2], cell.layer[3]);
+}
+
+/* The accessors of gather.h and update.h, for any struct lattice that says where a cell is. */
+KERNEL_INLINE uint4 &cell_at(const struct lattice *lattice, uint32_t array, uint32_t tid);
+/* The same for a cell in another slab, which may be held elsewhere. */
+KERNEL_INLINE uint4 &cell_along_z(const struct lattice *lattice, uint32_t array, uint32_t tid);
+
+KERNEL_INLINE struct cell load_cell(const struct lattice *lattice, uint32_t tid, struct reach reach)
+{
+    return cell_of(cell_at(lattice, reached_array(reach), reached_tid(reach, tid)));
+}
+
+KERNEL_INLINE word load_layer(const struct lattice *lattice, uint32_t tid, struct reach reach,
+                              uint32_t layer, uint32_t detour_layer)
+{
+    uint32_t wanted = reach.detour ? detour_layer : layer;
+    CHECK_INDEX(wanted, LAYERS);
+    uint4 &words = cell_along_z(lattice, reached_array(reach), reached_tid(reach, tid));
+    return reinterpret_cast<uint32_t *>(&words)[wanted];
+}
+
+KERNEL_INLINE void store_cell(const struct lattice *lattice, uint32_t tid, struct reach reach,
+                              struct cell cell)
+{
+    cell_at(lattice, reached_array(reach), reached_tid(reach, tid)) = words_of(cell);
+}
+
+#endif
