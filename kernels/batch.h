@@ -128,7 +128,8 @@ void batch_load(struct batch *batch, size_t chain, const uint8_t *packed,
 void batch_begin(struct batch *batch, struct stretch stretch);
 struct measurements batch_finish(struct batch *batch);
 
-/* sums[c * (L/2 + 1) + r] = sum over sites of s(x, y, z) s(x, y, z + r) of chain c, as it is now. */
+/* sums[c * (L/2 + 1) + r] = sum over sites of s(x, y, z) s(x, y, z + r) of chain c, as it is now.
+ */
 void batch_correlation(struct batch *batch, int64_t *sums);
 
 /* A copy of the state of every chain. Taking it is quick; the slower reading may be left to another

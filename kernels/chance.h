@@ -22,7 +22,7 @@ enum {
 struct __attribute__((aligned(16))) chance {
     uint32_t digit[PLANES + FOLDED_PLANES]; /* 0 or ALL_SITES */
     uint32_t rest, folded_rest; /* the 32 digits after PLANES, and after all of those above */
-    uint32_t uncertain; /* ALL_SITES; or 0 for probability 1, and then all else is 0 too */
+    uint32_t uncertain;         /* ALL_SITES; or 0 for probability 1, and then all else is 0 too */
 };
 
 static inline struct chance chance_of(double probability)
@@ -55,14 +55,15 @@ KERNEL_INLINE void settle_by_plane(const struct chance *chances, int classes, in
         missed->of[c] = remove_sites_if(missed->of[c], settled, chances[c].digit[depth]);
 }
 
-/* Gives 32 bits to the first open site, if there is one, which settles it. */
+/* Gives 32 bits to the first of some open `sites`, if there is one, which settles it. */
 KERNEL_INLINE void settle_first_site(const struct chance *chances, int classes, bool folded,
-                                     word bits, word *open, struct events *missed)
+                                     word bits, word sites, word *open, struct events *missed)
 {
-    word site = *open & -*open;
+    word site = sites & -sites;
     *open -= site;
     UNROLLED_FOR(c, classes)
-        missed->of[c] = remove_sites_if_below(missed->of[c], site, bits, folded ? chances[c].folded_rest : chances[c].rest);
+        missed->of[c] = remove_sites_if_below(missed->of[c], site, bits,
+                                              folded ? chances[c].folded_rest : chances[c].rest);
 }
 
 /* Of the four sites at each x, the first that is open is `chosen` to take its further bits from the
@@ -75,9 +76,13 @@ struct fold {
 KERNEL_INLINE void settle_stragglers(const struct chance *chances, int classes, struct cell bits,
                                      struct fold *fold, struct events missed[LAYERS])
 {
-    UNROLLED_FOR(layer, LAYERS)
-        settle_first_site(chances, classes, layer == 0, bits.layer[layer], &fold->open.layer[layer],
-                          layer == 0 ? &fold->missed : &missed[layer]);
+    word *open = fold->open.layer;
+    settle_first_site(chances, classes, true, bits.layer[0], open[0], &open[0], &fold->missed);
+    /* The folded word has the most stragglers and layer 1 the fewest, so it lends an idle word. */
+    word borrowing = choose(is_below(open[1], word_of(1)), open[0], word_of(0));
+    settle_first_site(chances, classes, true, bits.layer[1], borrowing, &open[0], &fold->missed);
+    UNROLLED for (int layer = 1; layer < LAYERS; layer++) settle_first_site(
+        chances, classes, false, bits.layer[layer], open[layer], &open[layer], &missed[layer]);
 }
 
 KERNEL_INLINE bool any_site(struct cell sites)
@@ -124,7 +129,8 @@ KERNEL_INLINE void draw_events(const struct chance *chances, int classes,
 
     UNROLLED_FOR(layer, LAYERS)
         UNROLLED_FOR(c, classes)
-            events[layer].of[c] = LOGIC3(~A | (B & ~C), missed[layer].of[c], fold.chosen.layer[layer], fold.missed.of[c]);
+            events[layer].of[c] = LOGIC3(~A | (B & ~C), missed[layer].of[c],
+                                         fold.chosen.layer[layer], fold.missed.of[c]);
 }
 
 #endif

@@ -20,7 +20,7 @@ struct axis {
     uint32_t cells;      /* the padded extent */
     uint32_t last_sites; /* real sites along the last cell */
     int32_t step;        /* from a cell's tid to the next one's along this axis */
-    int32_t span; /* from the first cell's tid to the last one's */
+    int32_t span;        /* from the first cell's tid to the last one's */
     uint64_t reciprocal; /* 2^32 / cells, rounded up */
 };
 
@@ -120,7 +120,11 @@ INLINE struct place seam_place_numbered(const struct layout *layout, uint32_t nu
     bool on_z = number < z_face, on_x = number >= two_faces;
     uint32_t within = number - (on_z ? 0 : on_x ? two_faces : z_face), width = on_x ? ny - 1 : nx;
     uint32_t slow = within / width, fast = within % width;
-    struct place place = {{on_x ? nx - 1 : fast, on_z ? slow : on_x ? fast : ny - 1, on_z ? nz - 1 : slow}};
+    struct place place = {{on_x ? nx - 1 : fast,
+                           on_z   ? slow
+                           : on_x ? fast
+                                  : ny - 1,
+                           on_z ? nz - 1 : slow}};
     return place;
 }
 

@@ -173,10 +173,12 @@ KERNEL_INLINE void update_cell(const struct visit *at, const struct rule *rule,
                                bool measure, struct tally *tally)
 {
     struct cell flips = {{word_of(0), word_of(0), word_of(0), word_of(0)}};
-    ROLLED for (uint32_t which = 0; which < at->model->tables; which++) {
+    ROLLED for (uint32_t which = 0; which < at->model->tables; which++)
+    {
         const struct table *table = &rule->table[which];
         struct events events[LAYERS];
-        draw_events(at->model->variant == VARIANT_GENERAL ? table->against : chances, model_classes(at->model), stream, events);
+        draw_events(at->model->variant == VARIANT_GENERAL ? table->against : chances,
+                    model_classes(at->model), stream, events);
         await_previous_pass(at->lattice);
         if (at->idle)
             continue;

@@ -99,7 +99,7 @@ INLINE wide upper_half(wide a)
 
 /* A bitwise formula in A, B and C, of three words. GPUs and AVX-512 have one instruction for any of
  * them, but compilers rearrange chains of logic and then spend two or three. */
-#define TRUTH_TABLE(formula) ((formula) & 0xFF)
+#define TRUTH_TABLE(formula) ((formula)&0xFF)
 #if defined(__CUDA_ARCH__)
 enum { A = 0xF0, B = 0xCC, C = 0xAA };
 template <int TABLE> KERNEL_INLINE word logic_instruction(word a, word b, word c)
@@ -111,13 +111,14 @@ template <int TABLE> KERNEL_INLINE word logic_instruction(word a, word b, word c
 #define LOGIC3(formula, a, b, c) logic_instruction<TRUTH_TABLE(formula)>(a, b, c)
 #elif defined(WORD_IS_VECTOR) && defined(__AVX512F__)
 enum { A = 0xF0, B = 0xCC, C = 0xAA };
-#define LOGIC3(formula, a, b, c) \
-    ((word)_mm512_ternarylogic_epi32((__m512i)(a), (__m512i)(b), (__m512i)(c), TRUTH_TABLE(formula)))
+#define LOGIC3(formula, a, b, c)                                               \
+    ((word)_mm512_ternarylogic_epi32((__m512i)(a), (__m512i)(b), (__m512i)(c), \
+                                     TRUTH_TABLE(formula)))
 #else
-#define LOGIC3(formula, a, b, c) \
-    __extension__({ \
+#define LOGIC3(formula, a, b, c)        \
+    __extension__({                     \
         word A = (a), B = (b), C = (c); \
-        (formula); \
+        (formula);                      \
     })
 #endif
 

@@ -200,7 +200,8 @@ INLINE wide widen(word value, int part)
 INLINE word narrow(const wide parts[WIDES])
 {
 #if LANES == 16
-    return (word)_mm512_mask_shuffle_epi32((__m512i)parts[0], 0xAAAA, (__m512i)parts[1], _MM_PERM_CDAB);
+    return (word)_mm512_mask_shuffle_epi32((__m512i)parts[0], 0xAAAA, (__m512i)parts[1],
+                                           _MM_PERM_CDAB);
 #elif LANES == 8
     return (word)_mm256_blend_epi32((__m256i)parts[0], (__m256i)(parts[1] << 32), 0xAA);
 #else

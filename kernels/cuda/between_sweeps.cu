@@ -66,16 +66,29 @@ static __global__ void __launch_bounds__(THREADS)
         struct tally tally = {0, 0, 0};
         for (uint32_t cell = first; cell < model->layout.cells; cell += share.cell_step()) {
             struct place place = place_numbered(&model->layout, cell);
-            struct visit at = {&lattice, model, {}, edges_at(&model->layout, place.along),
-                               place_tid(&model->layout, place), false};
+            struct visit at = {&lattice,
+                               model,
+                               {},
+                               edges_at(&model->layout, place.along),
+                               place_tid(&model->layout, place),
+                               false};
             tally_resting_cell(&at, &tally);
         }
         add_warp_tally(batch, model, row, chain, tally, first == 0);
     }
     struct totals totals = {batch.totals};
-    observation task = {&batch.problem,   &totals, all_words(batch), &batch.chains[0],
-                        &batch.ladders[0], &batch.wave[0], series, row, chain, first,
-                        model->layout.cells, share.cell_step()};
+    observation task = {&batch.problem,
+                        &totals,
+                        all_words(batch),
+                        &batch.chains[0],
+                        &batch.ladders[0],
+                        &batch.wave[0],
+                        series,
+                        row,
+                        chain,
+                        first,
+                        model->layout.cells,
+                        share.cell_step()};
     observe_patterns(&task);
 }
 
@@ -83,7 +96,7 @@ void cuda_observe(struct engine *engine, unsigned series, struct row row)
 {
     spread share = spread_for(engine);
     observe<<<grid_for(engine, share, 1), dim3(WARP_THREADS, WARPS)>>>(engine->batch, share, series,
-                                                                      row);
+                                                                       row);
     cuda_check(cudaGetLastError(), "the launch of observe");
 }
 
@@ -116,7 +129,7 @@ void cuda_exchange(struct engine *engine, uint64_t round, struct row row)
 {
     spread share = spread_for(engine);
     exchange<<<grid_for(engine, share, 1), dim3(WARP_THREADS, WARPS)>>>(engine->batch, share, round,
-                                                                       row);
+                                                                        row);
     cuda_check(cudaGetLastError(), "the launch of exchange");
 }
 
@@ -140,6 +153,6 @@ void cuda_correlate(struct engine *engine)
     spread share = spread_for(engine);
     uint32_t distances = correlation_distances(&engine->batch.problem.model.layout);
     correlate<<<grid_for(engine, share, distances), dim3(WARP_THREADS, WARPS)>>>(engine->batch,
-                                                                                share);
+                                                                                 share);
     cuda_check(cudaGetLastError(), "the launch of correlate");
 }

@@ -40,7 +40,10 @@ KERNEL_INLINE uint32_t peek(uint32_t *counter)
 KERNEL_INLINE void acquire_from_device(uint32_t *counter)
 {
 #if __CUDA_ARCH__ >= 700
-    asm volatile("{ .reg .u32 seen; ld.acquire.gpu.global.u32 seen, [%0]; }" : : "l"(counter) : "memory");
+    asm volatile("{ .reg .u32 seen; ld.acquire.gpu.global.u32 seen, [%0]; }"
+                 :
+                 : "l"(counter)
+                 : "memory");
 #else
     __threadfence();
 #endif
@@ -65,13 +68,23 @@ KERNEL_INLINE void fence_block(void)
 #endif
 }
 
+/* A warp that spins takes turns from those that it is waiting for. */
+KERNEL_INLINE void rest(uint32_t nanoseconds)
+{
+#if __CUDA_ARCH__ >= 700
+    __nanosleep(nanoseconds);
+#endif
+}
+
+enum { POLL_NANOSECONDS = 300 };
+
 KERNEL_INLINE void gate_await(pass_gate *gate)
 {
     if (gate->passed)
         return;
     if (!has_reached(atomicOr(&gate->block->seen_arrivals, 0), gate->expected)) {
         while (!has_reached(peek(gate->arrivals), gate->expected))
-            continue;
+            rest(POLL_NANOSECONDS);
         acquire_from_device(gate->arrivals);
         fence_block();
         if (lane_number() == 0)

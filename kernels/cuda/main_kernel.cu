@@ -25,7 +25,8 @@ KERNEL_INLINE void climb_with_warp(const device_batch &batch, const struct model
     const struct layout *layout = &model->layout;
     uint32_t chain = batch_warp / now.shape.warps;
     uint32_t chain_warp = batch_warp - chain * now.shape.warps;
-    struct climb climb = climb_numbered(layout, now.shape, chain_warp * WARP_THREADS + lane_number());
+    struct climb climb =
+        climb_numbered(layout, now.shape, chain_warp * WARP_THREADS + lane_number());
 
     const struct rule *rule = &batch.rules[chain];
     struct chance chances[SYMMETRIC_CLASSES];
@@ -34,10 +35,12 @@ KERNEL_INLINE void climb_with_warp(const device_batch &batch, const struct model
     struct lattice lattice = lattice_of(batch, model, chain, gate);
     struct tally tally = {0, 0, 0};
     struct place place = climb.start;
-    ROLLED for (uint32_t step = 0; step < now.shape.climb; step++, place.along[Z]++) {
+    ROLLED for (uint32_t step = 0; step < now.shape.climb; step++, place.along[Z]++)
+    {
         stream.tid = place_tid(layout, place);
-        struct visit at = {&lattice, model, now.pass, edges_at(layout, place.along), stream.tid,
-                           place.along[Z] >= climb.end};
+        struct visit at = {&lattice,   model,
+                           now.pass,   edges_at(layout, place.along),
+                           stream.tid, place.along[Z] >= climb.end};
         update_cell(&at, rule, chances, &stream, now.measure, &tally);
     }
     if (now.measure)
@@ -66,7 +69,8 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1) sweep_batch(KERNEL_AR
     for (now.sweep = job.stretch.from; now.sweep < job.stretch.to; now.sweep++) {
         bool due = measurement_is_due(&job.stretch, now.row.index - job.row.index, now.sweep + 1);
         uint32_t passes = passes_per_sweep(model.layout.odd);
-        ROLLED for (uint32_t pass = 0; pass < passes; pass++) {
+        ROLLED for (uint32_t pass = 0; pass < passes; pass++)
+        {
             now.pass = pass_numbered(model.padded, model.layout.odd, pass);
             now.shape = now.pass.seam ? job.plan.seam : job.plan.bulk;
             now.shape.seam = now.pass.seam;
@@ -103,7 +107,8 @@ main_plan main_plan_create(const struct problem *problem, uint32_t multiprocesso
         fail("%u chains of this size are too many for one batch", problem->chains);
     main_plan plan{};
     plan.bulk = fastest_shape(layout, problem->chains, multiprocessors);
-    if (getenv("CLIMB")) plan.bulk = shape_of_climbs(layout, atoi(getenv("CLIMB"))); // TUNING
+    if (getenv("CLIMB"))
+        plan.bulk = shape_of_climbs(layout, atoi(getenv("CLIMB"))); // TUNING
     plan.seam = shape_of_seam(layout);
     plan.blocks = launch_blocks(plan.bulk, problem->chains, multiprocessors);
     plan.arrivals = device_array<uint32_t>::zeroed(1);
@@ -117,8 +122,9 @@ void main_sweep(struct engine *engine, struct stretch stretch, struct row row)
     main_job job = {engine->batch, *plan, stretch, row};
     void *arguments[] = {&job};
     /* A cooperative launch fails, where a plain one would hang, if the blocks cannot all run. */
-    CUDA_CHECK(cudaLaunchCooperativeKernel(kernel_for(model->variant, model->layout.odd), dim3(plan->blocks),
-                                           main_block(), arguments, 0, nullptr));
+    CUDA_CHECK(cudaLaunchCooperativeKernel(kernel_for(model->variant, model->layout.odd),
+                                           dim3(plan->blocks), main_block(), arguments, 0,
+                                           nullptr));
     plan->arrived +=
         (uint32_t)(stretch.to - stretch.from) * passes_per_sweep(model->layout.odd) * plan->blocks;
 }

@@ -58,8 +58,8 @@ static __global__ void __launch_bounds__(DRAWING_WARPS *WARP_THREADS, 4)
         draw_events(chances, SYMMETRIC_CLASSES, &stream, events);
         UNROLLED_FOR(c, SYMMETRIC_CLASSES)
             if (tid < cells)
-            event_words(job, pass, c, chain, tid) =
-                make_uint4(events[0].of[c], events[1].of[c], events[2].of[c], events[3].of[c]);
+                event_words(job, pass, c, chain, tid) =
+                    make_uint4(events[0].of[c], events[1].of[c], events[2].of[c], events[3].of[c]);
     }
 }
 
@@ -86,7 +86,8 @@ KERNEL_INLINE uint4 &cell_along_z(const struct lattice *lattice, uint32_t array,
         struct lattice theirs = *lattice;
         theirs.first = block * lattice->block_cells;
         CHECK_INDEX(block, gridDim.x);
-        return *static_cast<uint4 *>(__cluster_map_shared_rank(&cell_at(&theirs, array, tid), block));
+        return *static_cast<uint4 *>(
+            __cluster_map_shared_rank(&cell_at(&theirs, array, tid), block));
     }
 #endif
     return cell_at(lattice, array, tid);
@@ -108,7 +109,11 @@ template <bool CLUSTERED> KERNEL_INLINE void announce_pass(void)
 {
 #if DEVICE_HAS_CLUSTERS
     if (CLUSTERED)
-        asm volatile("fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed;" : : : "memory");
+        asm volatile(
+            "fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed;"
+            :
+            :
+            : "memory");
 #endif
 }
 
@@ -116,7 +121,10 @@ template <bool CLUSTERED> KERNEL_INLINE void await_other_threads(void)
 {
 #if DEVICE_HAS_CLUSTERS
     if (CLUSTERED) {
-        asm volatile("barrier.cluster.wait; fence.acquire.sync_restrict::shared::cluster.cluster;" : : : "memory");
+        asm volatile("barrier.cluster.wait; fence.acquire.sync_restrict::shared::cluster.cluster;"
+                     :
+                     :
+                     : "memory");
         return;
     }
 #endif
@@ -181,14 +189,15 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
     uint32_t measured_pass = 2 * (uint32_t)(job.stretch.first_measured - job.stretch.from) - 1;
     uint32_t measurements_left = (uint32_t)job.stretch.measurements;
     struct row row = job.row;
-    ROLLED for (uint32_t first = 0; first < passes; first += PASSES_AHEAD) {
+    ROLLED for (uint32_t first = 0; first < passes; first += PASSES_AHEAD)
+    {
         UNROLLED_FOR(step, PASSES_AHEAD) {
             uint32_t pass = first + step, parity = step % 2;
             if (parity == 0 && pass >= passes)
                 break;
             bool measure = parity == 1 && pass == measured_pass && measurements_left > 0;
-            struct visit at = {&lattice, &model, pass_numbered(model.padded, false, parity), edges,
-                               tid, idle};
+            struct visit at = {&lattice, &model, pass_numbered(model.padded, false, parity),
+                               edges,    tid,    idle};
             struct tally tally = {0, 0, 0};
             apply_events(&at, ahead[step], measure, &tally);
             announce_pass<CLUSTERED>();
@@ -212,9 +221,11 @@ static bool could_be_resident(const struct problem *problem)
 {
     const struct model *model = &problem->model;
     const char *setting = getenv("ISING_RESIDENT");
-    uint64_t threads = (uint64_t)problem->chains * divide_up(model->layout.cells, WARP_THREADS) * WARP_THREADS;
+    uint64_t threads =
+        (uint64_t)problem->chains * divide_up(model->layout.cells, WARP_THREADS) * WARP_THREADS;
     return model->variant != VARIANT_GENERAL && !model->bonds && !model->layout.odd &&
-           threads <= (getenv("MOST") ? atoi(getenv("MOST")) : MOST_CELLS) && !(setting && strcmp(setting, "0") == 0); // TUNING
+           threads <= (getenv("MOST") ? atoi(getenv("MOST")) : MOST_CELLS) &&
+           !(setting && strcmp(setting, "0") == 0); // TUNING
 }
 
 static size_t pass_bytes(const struct problem *problem)
@@ -239,7 +250,8 @@ static void resident_launch_init(resident_launch *launch, const struct problem *
     *launch = {};
     launch->config.gridDim = dim3(blocks, problem->chains);
     launch->config.blockDim =
-        dim3(WARP_THREADS, divide_up(resident_block_cells(&problem->model.layout, blocks), WARP_THREADS));
+        dim3(WARP_THREADS,
+             divide_up(resident_block_cells(&problem->model.layout, blocks), WARP_THREADS));
     bool plain = problem->model.variant == VARIANT_PLAIN;
     launch->kernel =
         plain ? sweep_resident<VARIANT_PLAIN, false> : sweep_resident<VARIANT_SYMMETRIC, false>;
@@ -279,7 +291,8 @@ static uint32_t cluster_blocks(const struct problem *problem, uint32_t multiproc
     const struct layout *layout = &problem->model.layout;
     if (layout->cells <= BLOCK_THREADS)
         return 1;
-    if (getenv("CLUSTER") && clusters_fit(problem, atoi(getenv("CLUSTER")))) return atoi(getenv("CLUSTER")); // TUNING
+    if (getenv("CLUSTER") && clusters_fit(problem, atoi(getenv("CLUSTER"))))
+        return atoi(getenv("CLUSTER")); // TUNING
     for (uint32_t blocks = MAX_CLUSTER_BLOCKS; blocks > 1; blocks--) {
         uint32_t cells = resident_block_cells(layout, blocks);
         if (cells > 3 * WARP_THREADS && resident_shape_is_valid(layout, blocks) &&

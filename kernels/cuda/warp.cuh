@@ -23,8 +23,8 @@ KERNEL_INLINE uint32_t warp_number(void)
 
 template <class Integer> KERNEL_INLINE Integer warp_sum(Integer value)
 {
-    UNROLLED for (int distance = WARP_THREADS / 2; distance > 0; distance /= 2)
-        value += __shfl_xor_sync(WHOLE_WARP, value, distance);
+    UNROLLED for (int distance = WARP_THREADS / 2; distance > 0; distance /= 2) value +=
+        __shfl_xor_sync(WHOLE_WARP, value, distance);
     return value;
 }
 

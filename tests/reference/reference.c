@@ -28,30 +28,60 @@ struct lot {
     uint32_t word;
 };
 
+/* Sites that the planes leave open queue for whole words: those that had the folded planes in
+ * queue 0, and the others in the queue of their layer. */
+struct queue {
+    struct lot *waiting[32];
+    int length, served;
+};
+
+static void serve(struct queue *queue, uint32_t word)
+{
+    if (queue->served < queue->length)
+        queue->waiting[queue->served++]->word = word;
+}
+
+static void serve_queues(struct address at, struct queue queues[4])
+{
+    for (uint32_t number = 6;; number++) {
+        int waiting = 0;
+        for (int q = 0; q < 4; q++)
+            waiting += queues[q].length - queues[q].served;
+        if (waiting == 0)
+            return;
+        philox4x32_ctr_t words = draw(at, number);
+        serve(&queues[0], words.v[0]);
+        serve(&queues[queues[1].served < queues[1].length ? 1 : 0], words.v[1]);
+        serve(&queues[2], words.v[2]);
+        serve(&queues[3], words.v[3]);
+    }
+}
+
 static void draw_lots(struct address at, struct lot lots[4][32])
 {
     philox4x32_ctr_t planes[6];
     for (uint32_t j = 0; j < 6; j++)
         planes[j] = draw(at, j);
-    uint32_t queue_length[4] = {0};
+    struct queue queues[4] = {0};
     for (int x = 0; x < 32; x++) {
         bool fold_is_free = true;
         for (int layer = 0; layer < 4; layer++) {
             struct lot lot = {0};
             for (; !lot.settled && lot.depth < 5; lot.depth++)
                 lot.settled = planes[lot.depth].v[layer] >> x & 1;
-            int queue = layer;
+            struct queue *queue = &queues[layer];
             if (!lot.settled && fold_is_free) {
                 fold_is_free = false;
-                queue = 0;
+                queue = &queues[0];
                 for (; !lot.settled && lot.depth < 9; lot.depth++)
                     lot.settled = planes[5].v[lot.depth - 5] >> x & 1;
             }
-            if (!lot.settled)
-                lot.word = draw(at, 6 + queue_length[queue]++).v[queue];
             lots[layer][x] = lot;
+            if (!lot.settled)
+                queue->waiting[queue->length++] = &lots[layer][x];
         }
     }
+    serve_queues(at, queues);
 }
 
 static bool happens(struct lot lot, double probability)
