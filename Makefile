@@ -158,7 +158,7 @@ quickstart: ## install what is missing, build, and run configs/L128.ini
 test: ## install what is missing and run the tests that need no GPU
 	@scripts/setup.sh build test
 	@$(MAKE) all $(UNIT_TESTS)
-	@$(MAKE) test-unit
+	@$(MAKE) test-unit regress
 	@$(MAKE) test-program
 
 test-slow: ## the same for the long tests
