@@ -4,7 +4,6 @@ C_FILES := $(sort $(shell find src kernels tests scripts -name '*.[ch]' -o -name
 SHELL_FILES := .ci/run $(shell find scripts tests -name '*.sh')
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.passed,$(filter %.c $(call when,CUDA,%.cu),$(C_FILES)))
 TIDY_INPUTS := .clang-tidy $(filter %.h %.cuh,$(C_FILES))
-TOOLKIT = $(dir $(realpath $(shell command -v $(NVCC))))..
 
 .PHONY: lint lint-all lint-format lint-tidy lint-scripts format
 lint: ## install what is missing and run clang-format, clang-tidy, ruff, mypy and shellcheck
@@ -39,8 +38,8 @@ $(BUILD)/tidy/omp.h:
 
 # Clang's CUDA wrapper includes texture headers that toolkits since 12 no longer have.
 $(BUILD)/tidy/%.cu.passed: %.cu $(TIDY_INPUTS) $(BUILD)/tidy/texture_fetch_functions.h
-	@$(TIDY) -std=c++17 $(CUDA_CPPFLAGS) --cuda-host-only --cuda-path=$(TOOLKIT) \
-	    -isystem $(TOOLKIT)/include/cccl -Wno-unknown-cuda-version \
+	@$(TIDY) -std=c++17 --cuda-host-only --cuda-path=$(CUDA_HOME) \
+	    -isystem $(CUDA_HOME)/include/cccl -Wno-unknown-cuda-version \
 	    -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ -Xclang -fcuda-allow-variadic-functions
 	@mkdir -p $(@D) && touch $@
 

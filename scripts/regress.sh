@@ -20,7 +20,9 @@ trap 'rm -rf -- "$scratch"' EXIT
 # Leaves a fresh run of $1 on back end $2 in $scratch/$2.h5.
 run() {
     rm -rf -- "${scratch:?}"/*
-    (cd "$scratch" && "$program" "$1" --set "run.backend=$2" -o "$2.h5" --quiet >/dev/null)
+    (cd "$scratch" && "$program" "$1" --set "run.backend=$2" -o "$2.h5" --quiet &>log) && return
+    cat "$scratch/log" >&2
+    return 2
 }
 
 program=$(realpath -- "$(command -v -- "$program")")
