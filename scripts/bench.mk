@@ -1,0 +1,20 @@
+# `make bench`: the speed tables of docs/performance.md, for this machine.
+
+BENCH_TOOLS := build/bench
+BENCH_C := $(addprefix $(BENCH_TOOLS)/,textbook_cpu peak_memory)
+BENCH_CUDA := $(call when,CUDA,$(addprefix $(BENCH_TOOLS)/,textbook_gpu bare_context))
+
+.PHONY: bench bench-tools
+bench: $(ISING_TARGET) bench-tools ## time the program; BENCH='gpu cpu' picks sections, BENCH=--help lists them
+	@$(PYTHON) scripts/bench --program "$${ISING:-./ising}" --tools $(BENCH_TOOLS) $(BENCH)
+
+bench-tools: $(BENCH_C) $(BENCH_CUDA)
+
+# Always rebuilt: -march=native means this machine, and the nodes of a cluster share their folders.
+$(BENCH_C): $(BENCH_TOOLS)/%: scripts/bench/%.c FORCE
+	@mkdir -p $(@D)
+	@$(CC) -std=gnu11 -D_GNU_SOURCE -O3 -march=native -Wall -Wextra -Isrc -o $@ $< -lm
+
+$(BENCH_CUDA): $(BENCH_TOOLS)/%: scripts/bench/%.cu
+	@mkdir -p $(@D)
+	@$(NVCC) -std=c++17 -O3 $(CUDA_ARCH) -Xcompiler=-Wall,-Wextra -Isrc -o $@ $<

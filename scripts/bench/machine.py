@@ -1,0 +1,171 @@
+"""Runs the real program, and the baselines, and times them."""
+
+import os
+import shutil
+import subprocess
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import h5py
+
+CRITICAL_T = "4.511523"
+RUN_SECONDS = 0.7
+TIMEOUT_SECONDS = 60
+
+# Rough flips/ns. They only set the length of a run.
+EXPECTED_GPU_RATE = 4000
+EXPECTED_SMALL_GPU_RATES = {32**3: 75, 64**3: 220, 128**3: 900, 256**3: 3000}  # up to these sites
+EXPECTED_CORE_RATES = {"": 7, "avx512": 7, "avx2": 3.5, "portable": 1.5}
+
+# Writing the last lattices is timed too, and would outweigh fewer sweeps than this.
+FEWEST_GPU_SWEEPS = 10_000
+
+
+class RunError(Exception):
+    """A figure could not be measured."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """One run. Equal ones are timed once, however many rows use them."""
+
+    backend: str
+    side: int
+    replicas: int = 1
+    temperatures: int = 1
+    threads: int = 0  # 0 leaves them to the program
+    simd: str = ""
+    length: float = 1  # in units of the usual duration
+    settings: tuple[str, ...] = ()  # as for --set
+
+    @property
+    def chains(self) -> int:
+        return self.replicas * self.temperatures
+
+    @property
+    def sites(self) -> int:
+        return self.chains * self.side**3
+
+    @property
+    def name(self) -> str:
+        return f"{self.chains:,} × {self.side}³" if self.chains > 1 else f"L = {self.side}"
+
+    @property
+    def expected_rate(self) -> float:
+        if self.backend == "cpu":
+            return EXPECTED_CORE_RATES[self.simd] * max(self.threads, 1)
+        small = (rate for sites, rate in EXPECTED_SMALL_GPU_RATES.items() if self.sites <= sites)
+        return next(small, EXPECTED_GPU_RATE)
+
+    def setting(self, *settings: str) -> "Work":
+        return replace(self, settings=self.settings + settings)
+
+
+@dataclass(frozen=True)
+class Process:
+    seconds: float
+    stdout: str
+
+    @property
+    def peak_megabytes(self) -> float:
+        """Of a command that ran under peak_memory."""
+        return int(self.stdout.split()[-1]) / 1e6
+
+
+@dataclass(frozen=True)
+class Timing:
+    rate: float  # flips/ns
+    seconds: float  # from the first sweep until the last data are on the disk
+    process: Process
+    hardware: str
+
+
+def execute(*command: str | Path, simd: str = "", timeout: float = TIMEOUT_SECONDS) -> Process:
+    name = Path(command[0]).name
+    environment = {**os.environ, "ISING_SIMD": simd}
+    begun = time.perf_counter()
+    try:
+        done = subprocess.run(
+            command, env=environment, capture_output=True, text=True, timeout=timeout
+        )
+    except subprocess.TimeoutExpired:
+        raise RunError(f"{name} was stopped after {timeout:.0f} s") from None
+    except OSError as error:
+        raise RunError(f"{command[0]}: {error.strerror}") from None
+    seconds = time.perf_counter() - begun
+    if done.returncode != 0:
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        raise RunError(last_line or f"{name} ended with status {done.returncode}")
+    return Process(seconds, done.stdout)
+
+
+class Machine:
+    def __init__(self, program: Path, tools: Path, folder: Path, scale: float) -> None:
+        self.program = program
+        self.tools = tools
+        self.scale = scale
+        self.timeout = TIMEOUT_SECONDS * max(scale, 1)
+        self.cores = len(os.sched_getaffinity(0))
+        self.output = folder / "run" / "bench.h5"
+        self._config = folder / "bench.ini"
+        self._config.write_text(
+            f"[model]\nT = {CRITICAL_T}\n[run]\nthermalize = 0\nmeasure_every = 10\nseed = 1\n"
+        )
+        self._timings: dict[Work, Timing] = {}
+
+    def time(self, work: Work) -> Timing:
+        if work not in self._timings:
+            self._timings[work] = self.run(work, self.sweeps(work))
+        return self._timings[work]
+
+    def sweeps(self, work: Work) -> int:
+        sweeps = RUN_SECONDS * 1e9 * work.expected_rate / work.sites
+        if work.backend == "cuda":
+            sweeps = max(sweeps, FEWEST_GPU_SWEEPS)
+        return 10 * max(1, round(sweeps * work.length * self.scale / 10))
+
+    def run(
+        self, work: Work, sweeps: int, *, watch_memory: bool = False, timeout: float = 0
+    ) -> Timing:
+        """Leaves its file at `output` until the next run."""
+        self.discard_output()
+        settings = [
+            f"lattice.L={work.side}",
+            f"run.backend={work.backend}",
+            f"run.replicas={work.replicas}",
+            f"run.sweeps={sweeps}",
+            *([f"run.threads={work.threads}"] if work.threads else []),
+            *work.settings,
+        ]
+        process = execute(
+            *([self.tools / "peak_memory"] if watch_memory else []),
+            *(self.program, self._config, "--quiet", "-o", self.output),
+            *(f"--set={setting}" for setting in settings),
+            simd=work.simd,
+            timeout=timeout or self.timeout,
+        )
+        with h5py.File(self.output) as file:
+            rate, seconds = float(file.attrs["flips_per_ns"]), float(file.attrs["run_seconds"])
+            hardware = file.attrs["hardware"].decode()
+        if seconds > process.seconds or abs(1e9 * rate * seconds / sweeps / work.sites - 1) > 1e-3:
+            raise RunError(f"{rate} flips/ns for {seconds} s is not the work that was asked for")
+        return Timing(rate, seconds, process, hardware)
+
+    def discard_output(self) -> None:
+        shutil.rmtree(self.output.parent, ignore_errors=True)
+
+    def tiny_job(self, backend: str, simd: str = "") -> Timing:
+        return self.run(Work(backend, 8, simd=simd), 100)
+
+    @cached_property
+    def cpu_baseline(self) -> float:
+        sweeps = max(1, round(50 * self.scale))
+        done = execute(self.tools / "textbook_cpu", str(sweeps), timeout=self.timeout)
+        return float(done.stdout.split()[0])
+
+    def gpu_baselines(self, sides: list[int]) -> dict[int, float]:
+        arguments = map(str, [0.2 * self.scale, *sides])
+        done = execute(self.tools / "textbook_gpu", *arguments, timeout=self.timeout)
+        return {int(side): float(rate) for side, rate in map(str.split, done.stdout.splitlines())}
