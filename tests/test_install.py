@@ -26,16 +26,19 @@ def unpack_archive():
     return Path(archive.name.removesuffix(".tar.gz"))
 
 
-def clone():
-    if not (ROOT / ".git").exists():
+def require_git():
+    if not (ROOT / ".git").exists() or not shutil.which("git"):
         pytest.skip("this is not a git checkout")
+
+
+def clone():
+    require_git()
     run("git", "clone", "--quiet", ROOT, "clone")
     return Path("clone")
 
 
 def test_the_archive_holds_every_tracked_file():
-    if not (ROOT / ".git").exists() or not shutil.which("git"):
-        pytest.skip("this is not a git checkout")
+    require_git()
     source = unpack_archive()
     with tarfile.open(f"{source}.tar.gz") as archive:
         packed = {name.removeprefix(f"{source}/") for name in archive.getnames()}
