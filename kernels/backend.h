@@ -96,6 +96,8 @@ static inline struct stretch stretch_cut(struct stretch *rest, uint64_t sweeps)
 }
 
 struct engine;
+struct probe;
+struct sighting;
 
 /* Calls take effect in order; only `read` must wait for those before it. Totals are added to. */
 struct backend_operations {
@@ -125,6 +127,8 @@ struct backend_operations {
     /* A round of swaps, decided from the TALLIED_SERIES in `row`. */
     void (*exchange)(struct engine *engine, uint64_t round, struct row row);
     void (*correlate)(struct engine *engine);
+    /* On a GPU, for the audit: what real threads compute (see audit/probe.h). */
+    void (*probe)(const struct probe *probe, struct sighting *sightings);
 };
 
 #ifdef __cplusplus

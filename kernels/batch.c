@@ -204,8 +204,8 @@ struct batch *batch_create(const struct batch_spec *spec)
         spec->n_chains > MAX_BATCH_CHAINS)
         fail("a batch of %zu chains with L = %d is beyond the limits", spec->n_chains, spec->side);
     struct verdict verdict = {0};
-    if (!audit_before_run(spec->side, &verdict))
-        fail("this build's geometry is wrong, so nothing was run: %s", verdict.fault);
+    if (!audit_before_run(spec->side, spec->chains, spec->n_chains, &verdict))
+        fail("the check before the run found a fault, so nothing was run: %s", verdict.fault);
 
     struct batch *batch = allocate(1, sizeof *batch);
     *batch = batch_outline(spec);

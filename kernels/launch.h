@@ -125,6 +125,46 @@ INLINE bool resident_shape_is_valid(const struct layout *layout, uint32_t blocks
     return cells <= BLOCK_THREADS && (blocks - 1) * cells < layout->cells;
 }
 
+/* ---- The GPU kernels that run between sweeps */
+
+enum { SPREAD_BLOCK_WARPS = 8 };
+
+/* Each chain is shared by the same number of warps, whose threads take its cells in turn. */
+struct spread {
+    uint32_t chain_warps;
+};
+
+/* Enough warps to fill the GPU, and few enough cells for each that its 32-bit sums hold. */
+INLINE struct spread spread_of(const struct layout *layout, uint32_t chains,
+                               uint32_t multiprocessors)
+{
+    const uint32_t most_turns = 64;
+    uint32_t most = divide_up(layout->cells, WARP_THREADS);
+    uint32_t turns = most * chains / (32 * multiprocessors);
+    struct spread spread = {divide_up(most, turns < most_turns ? turns + 1 : most_turns)};
+    return spread;
+}
+
+INLINE uint32_t spread_blocks(struct spread spread, uint32_t chains)
+{
+    return divide_up(spread.chain_warps * chains, SPREAD_BLOCK_WARPS);
+}
+
+/* A thread's cells: `first`, and every `step`-th after it. A spare thread's chain is past the last.
+ */
+struct turns {
+    uint32_t chain, first, step;
+};
+
+INLINE struct turns spread_turns(struct spread spread, uint32_t block, uint32_t warp, uint32_t lane)
+{
+    uint32_t batch_warp = block * SPREAD_BLOCK_WARPS + warp;
+    struct turns turns = {batch_warp / spread.chain_warps,
+                          batch_warp % spread.chain_warps * WARP_THREADS + lane,
+                          spread.chain_warps * WARP_THREADS};
+    return turns;
+}
+
 /* ---- The CPU: a team of threads shares a chain */
 
 /* Member m takes the cells from team_boundary(m) to team_boundary(m + 1). */

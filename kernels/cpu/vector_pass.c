@@ -1,6 +1,7 @@
 #define WORD_IS_VECTOR
 #include "cpu/vector_pass.h"
 
+#include "cpu/cursor.h"
 #include "update.h"
 
 struct lattice {
@@ -119,12 +120,6 @@ KERNEL_INLINE struct lattice lattice_of(const struct cell_range *range)
     return lattice;
 }
 
-/* The places of the cells in a vector, as it moves through a range. */
-struct cursor {
-    word along[AXES];
-    struct place stride;
-};
-
 KERNEL_INLINE struct cursor cursor_at_start(const struct cell_range *range)
 {
     struct cursor cursor;
@@ -132,18 +127,6 @@ KERNEL_INLINE struct cursor cursor_at_start(const struct cell_range *range)
         cursor.along[axis] = load_word(range->along[axis]);
     cursor.stride = place_numbered(&range->problem->model.layout, LANES);
     return cursor;
-}
-
-KERNEL_INLINE void cursor_advance(const struct layout *layout, struct cursor *cursor)
-{
-    UNROLLED_FOR(axis, AXES)
-        cursor->along[axis] += cursor->stride.along[axis];
-    UNROLLED_FOR(axis, Z) {
-        word cells = word_of(layout->axis[axis].cells), *along = &cursor->along[axis];
-        flag inside = is_below(along[0], cells);
-        along[0] = choose(inside, along[0], along[0] - cells);
-        along[1] = choose(inside, along[1], along[1] + 1);
-    }
 }
 
 /* Spare lanes stand for cells past the end of the lattice, which count for nothing. */
@@ -187,6 +170,10 @@ KERNEL_INLINE void update_as(enum variant variant, const struct cell_range *rang
         update_cell(&at, range->rule, chances, &stream, sum != NULL, &part);
         if (sum)
             add_real_lanes(layout, &cursor, part, &tally);
+        if (sum && at.tid % TALLY_CELLS == 0) {
+            add_to_sum(tally, sum);
+            tally = (struct tally){0};
+        }
     }
     if (sum)
         add_to_sum(tally, sum);

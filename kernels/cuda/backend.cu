@@ -119,6 +119,7 @@ const struct backend_operations *cuda_operations(void)
         .observe = cuda_observe,
         .exchange = cuda_exchange,
         .correlate = cuda_correlate,
+        .probe = cuda_probe,
     };
     return &operations;
 }

@@ -10,43 +10,22 @@ KERNEL_INLINE void add_share(const struct totals *totals, size_t index, int64_t 
         add_total(totals, index, sum);
 }
 
-enum { WARPS = 8, THREADS = WARPS * WARP_THREADS };
+enum { WARPS = SPREAD_BLOCK_WARPS, THREADS = WARPS * WARP_THREADS };
 
-/* Each chain is shared by the same number of warps, whose threads take its cells in turn. */
-struct spread {
-    uint32_t chain_warps;
-
-    __device__ uint32_t batch_warp() const
-    {
-        return blockIdx.x * WARPS + warp_number();
-    }
-    __device__ uint32_t chain() const
-    {
-        return batch_warp() / chain_warps;
-    }
-    __device__ uint32_t first_cell() const
-    {
-        return batch_warp() % chain_warps * WARP_THREADS + lane_number();
-    }
-    __device__ uint32_t cell_step() const
-    {
-        return chain_warps * WARP_THREADS;
-    }
-};
-
-/* Enough warps to fill the GPU, and few enough cells for each that its 32-bit sums hold. */
 static spread spread_for(const struct engine *engine)
 {
-    const uint32_t most_turns = 64;
     const struct problem *problem = &engine->batch.problem;
-    uint32_t most = divide_up(problem->model.layout.cells, WARP_THREADS);
-    uint32_t turns = (uint32_t)((uint64_t)most * problem->chains / (32 * engine->multiprocessors));
-    return {divide_up(most, turns < most_turns ? turns + 1 : most_turns)};
+    return spread_of(&problem->model.layout, problem->chains, engine->multiprocessors);
 }
 
 static dim3 grid_for(const struct engine *engine, spread share, uint32_t height)
 {
-    return dim3(divide_up(share.chain_warps * engine->batch.problem.chains, WARPS), height);
+    return dim3(spread_blocks(share, engine->batch.problem.chains), height);
+}
+
+KERNEL_INLINE turns own_turns(spread share)
+{
+    return spread_turns(share, blockIdx.x, warp_number(), lane_number());
 }
 
 KERNEL_INLINE const uint32_t *all_words(const device_batch &batch)
@@ -58,13 +37,14 @@ static __global__ void __launch_bounds__(THREADS)
     observe(KERNEL_ARGUMENT device_batch batch, spread share, unsigned series, struct row row)
 {
     const struct model *model = &batch.problem.model;
-    const uint32_t chain = share.chain(), first = share.first_cell();
+    const turns mine = own_turns(share);
+    const uint32_t chain = mine.chain, first = mine.first;
     if (chain >= batch.problem.chains)
         return;
     if (series & TALLIED_SERIES) {
         struct lattice lattice = lattice_of(batch, model, chain, nullptr);
         struct tally tally = {0, 0, 0};
-        for (uint32_t cell = first; cell < model->layout.cells; cell += share.cell_step()) {
+        for (uint32_t cell = first; cell < model->layout.cells; cell += mine.step) {
             struct place place = place_numbered(&model->layout, cell);
             struct visit at = {&lattice,
                                model,
@@ -88,7 +68,7 @@ static __global__ void __launch_bounds__(THREADS)
                         chain,
                         first,
                         model->layout.cells,
-                        share.cell_step()};
+                        mine.step};
     observe_patterns(&task);
 }
 
@@ -104,7 +84,8 @@ void cuda_observe(struct engine *engine, unsigned series, struct row row)
 static __global__ void __launch_bounds__(THREADS)
     exchange(KERNEL_ARGUMENT device_batch batch, spread share, uint64_t round, struct row row)
 {
-    const uint32_t colder = share.chain(), first = share.first_cell();
+    const turns mine = own_turns(share);
+    const uint32_t colder = mine.chain, first = mine.first;
     if (colder >= batch.problem.chains || !swap_is_offered(&batch.chains[colder], round))
         return;
     bool accepted =
@@ -116,7 +97,7 @@ static __global__ void __launch_bounds__(THREADS)
     const struct model *model = &batch.problem.model;
     struct lattice cold = lattice_of(batch, model, colder, nullptr);
     struct lattice hot = lattice_of(batch, model, (uint32_t)batch.chains[colder].hotter, nullptr);
-    for (uint32_t tid = first; tid < model->layout.cells; tid += share.cell_step()) {
+    for (uint32_t tid = first; tid < model->layout.cells; tid += mine.step) {
         UNROLLED_FOR(parity, 2) {
             uint4 kept = cell_at(&cold, parity, tid);
             cell_at(&cold, parity, tid) = cell_at(&hot, parity, tid);
@@ -137,12 +118,13 @@ static __global__ void __launch_bounds__(THREADS)
     correlate(KERNEL_ARGUMENT device_batch batch, spread share)
 {
     const struct layout *layout = &batch.problem.model.layout;
-    const uint32_t chain = share.chain(), distance = blockIdx.y;
+    const turns mine = own_turns(share);
+    const uint32_t chain = mine.chain, distance = blockIdx.y;
     if (chain >= batch.problem.chains)
         return;
     struct spins spins = {&batch.problem, all_words(batch) + chain * batch.problem.chain_words};
     int64_t sum = 0;
-    for (uint32_t cell = share.first_cell(); cell < layout->cells; cell += share.cell_step())
+    for (uint32_t cell = mine.first; cell < layout->cells; cell += mine.step)
         sum += cell_correlation(spins, place_numbered(layout, cell), distance);
     struct totals sums = {batch.correlation};
     add_share(&sums, (size_t)chain * correlation_distances(layout) + distance, sum);

@@ -23,6 +23,21 @@ static inline void cuda_check(cudaError_t status, const char *operation)
 #define KERNEL_ARGUMENT const __grid_constant__
 #endif
 
+#define WHOLE_WARP 0xFFFFFFFFU
+
+/* Blocks are WARP_THREADS wide in every kernel. */
+KERNEL_INLINE uint32_t lane_number(void)
+{
+    return threadIdx.x;
+}
+
+/* The shuffle tells the compiler that the warp's threads agree, so that what depends only on this
+ * number is computed once for the warp. */
+KERNEL_INLINE uint32_t warp_number(void)
+{
+    return __shfl_sync(WHOLE_WARP, threadIdx.y + blockDim.y * threadIdx.z, 0);
+}
+
 /* Memory on the GPU. It is no pointer, so host code that reads it, or that passes host memory in
  * its place, does not compile; kernels index it, with bounds checked in a checked build. */
 template <class T> class device_array
@@ -163,5 +178,8 @@ void resident_sweep(struct engine *engine, struct stretch stretch, struct row ro
 void cuda_observe(struct engine *engine, unsigned series, struct row row);
 void cuda_exchange(struct engine *engine, uint64_t round, struct row row);
 void cuda_correlate(struct engine *engine);
+
+/* probe.cu */
+void cuda_probe(const struct probe *probe, struct sighting *sightings);
 
 #endif

@@ -6,21 +6,6 @@
 #include "totals.h"
 #include "update.h"
 
-#define WHOLE_WARP 0xFFFFFFFFU
-
-/* Blocks are WARP_THREADS wide in every kernel. */
-KERNEL_INLINE uint32_t lane_number(void)
-{
-    return threadIdx.x;
-}
-
-/* The shuffle tells the compiler that the warp's threads agree, so that what depends only on this
- * number is computed once for the warp. */
-KERNEL_INLINE uint32_t warp_number(void)
-{
-    return __shfl_sync(WHOLE_WARP, threadIdx.y + blockDim.y * threadIdx.z, 0);
-}
-
 template <class Integer> KERNEL_INLINE Integer warp_sum(Integer value)
 {
     UNROLLED for (int distance = WARP_THREADS / 2; distance > 0; distance /= 2) value +=

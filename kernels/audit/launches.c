@@ -1,0 +1,237 @@
+/* Every way of dealing cells to threads gives each cell to exactly one. */
+#include <string.h>
+
+#include "audit/subject.h"
+#include "cpu/cursor.h"
+#include "launch.h"
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Counts, in `marks`, the visits that the threads of one chain make, as the main kernel does. */
+static bool mark_climbs(const struct subject *subject, struct shape shape, uint8_t *marks)
+{
+    const struct layout layout = subject->layout;
+    memset(marks, 0, subject->cells);
+    for (uint32_t thread = 0; thread < shape.warps * WARP_THREADS; thread++) {
+        struct climb climb = climb_numbered(&layout, shape, thread);
+        struct place place = climb.start;
+        for (uint32_t step = 0; step < shape.climb && place.along[Z] < climb.end; step++) {
+            if (place.along[X] >= layout.axis[X].cells || place.along[Y] >= layout.axis[Y].cells ||
+                place.along[Z] >= layout.axis[Z].cells)
+                return FAULT(subject,
+                             "launch out of bounds: in climbs of %u, thread %u takes cell " TRIPLE,
+                             shape.climb, thread, TRIPLE_OF(place));
+            uint8_t *mark = &marks[place_tid(&layout, place)];
+            *mark += *mark < UINT8_MAX;
+            place.along[Z]++;
+        }
+    }
+    return true;
+}
+
+static bool check_climbs(const struct subject *subject, uint32_t climb, uint8_t *marks)
+{
+    if (!mark_climbs(subject, shape_of_climbs(&subject->layout, climb), marks))
+        return false;
+    for (uint32_t tid = 0; tid < subject->cells; tid++)
+        if (marks[tid] != 1)
+            return FAULT(subject, "wrong launch: climbs of %u visit tid %u %d times, not once",
+                         climb, tid, marks[tid]);
+    return true;
+}
+
+static bool check_seam_shape(const struct subject *subject, uint8_t *marks)
+{
+    if (!mark_climbs(subject, shape_of_seam(&subject->layout), marks))
+        return false;
+    FOR_EACH_CELL(subject, place) {
+        int visits = marks[true_number(subject, place)], wanted = high_faces(subject, place) > 0;
+        if (visits != wanted)
+            return FAULT(subject,
+                         "wrong launch: the seam shape visits cell " TRIPLE " %d times, not %d",
+                         TRIPLE_OF(place), visits, wanted);
+    }
+    return true;
+}
+
+/* The blocks' ranges follow one another, from the batch's first warp to its last. A block with no
+ * working warp would never report the end of its pass, and the others would wait for ever. */
+static bool blocks_share_warps(struct shape bulk, struct shape shape, uint32_t chains,
+                               uint32_t multiprocessors)
+{
+    uint32_t blocks = launch_blocks(bulk, chains, multiprocessors), next = 0;
+    for (uint32_t block = 0; block < blocks; block++) {
+        struct warp_range range = block_warps(shape, chains, block, blocks);
+        uint32_t working = working_warps(block_warps(bulk, chains, block, blocks));
+        if (range.first != next || range.end < next || working < 1 || working > BLOCK_WARPS)
+            return false;
+        next = range.end;
+    }
+    return blocks <= multiprocessors && next == (uint64_t)shape.warps * chains;
+}
+
+static bool check_blocks(const struct subject *subject, uint32_t chains, uint32_t multiprocessors)
+{
+    const struct layout *layout = &subject->layout;
+    struct shape chosen = fastest_shape(layout, chains, multiprocessors);
+    bool audited = false;
+    for (uint32_t climb = 1; climb <= MAX_CLIMB; climb++) {
+        struct shape bulk = shape_of_climbs(layout, climb);
+        audited |= chosen.climb == bulk.climb && chosen.climbs == bulk.climbs &&
+                   chosen.warps == bulk.warps && !chosen.seam;
+        if (!blocks_share_warps(bulk, bulk, chains, multiprocessors) ||
+            (subject->odd &&
+             !blocks_share_warps(bulk, shape_of_seam(layout), chains, multiprocessors)))
+            return FAULT(subject,
+                         "wrong launch: the blocks of %u multiprocessors do not share out the "
+                         "warps of %u chains, in climbs of %u",
+                         multiprocessors, chains, climb);
+    }
+    return audited || FAULT(subject, "wrong launch: the chosen climbs of %u are no audited shape",
+                            chosen.climb);
+}
+
+/* The sharing depends only on the numbers of warps and blocks, so this stands for any GPU. */
+bool check_every_grid(struct verdict *verdict)
+{
+    const uint32_t most_multiprocessors = 256;
+    for (uint32_t blocks = 1; blocks <= most_multiprocessors; blocks++) {
+        uint32_t full = blocks * BLOCK_WARPS;
+        const uint32_t totals[] = {
+            1,    (blocks + 1) / 2, blocks,   blocks + 1,          full - 1,
+            full, full + 1,         3 * full, MAX_BATCH_WARPS - 1, MAX_BATCH_WARPS};
+        for (size_t i = 0; i < COUNT(totals); i++) {
+            struct shape shape = {.warps = totals[i]};
+            if (!blocks_share_warps(shape, shape, 1, blocks))
+                return verdict_fault(verdict, "wrong launch: %u blocks do not share out %u warps",
+                                     blocks, totals[i]);
+        }
+    }
+    return true;
+}
+
+/* The threads of a chain start from cells 0, 1, 2, ... and step on by their own number. */
+static bool spread_covers_chain(struct spread spread, uint32_t blocks, uint32_t chain)
+{
+    for (uint32_t warp = 0; warp < spread.chain_warps; warp++) {
+        uint64_t batch_warp = (uint64_t)chain * spread.chain_warps + warp;
+        uint32_t lane = (warp + chain) % WARP_THREADS;
+        struct turns turns = spread_turns(spread, (uint32_t)(batch_warp / SPREAD_BLOCK_WARPS),
+                                          batch_warp % SPREAD_BLOCK_WARPS, lane);
+        if (batch_warp / SPREAD_BLOCK_WARPS >= blocks || turns.chain != chain ||
+            turns.first != warp * WARP_THREADS + lane ||
+            turns.step != spread.chain_warps * WARP_THREADS)
+            return false;
+    }
+    return spread.chain_warps > 0;
+}
+
+static bool check_spread(const struct subject *subject, uint32_t chains, uint32_t multiprocessors)
+{
+    struct spread spread = spread_of(&subject->layout, chains, multiprocessors);
+    uint32_t blocks = spread_blocks(spread, chains);
+    if (blocks > INT32_MAX || !spread_covers_chain(spread, blocks, 0) ||
+        !spread_covers_chain(spread, blocks, chains - 1))
+        return FAULT(subject,
+                     "wrong launch: between sweeps, %u multiprocessors do not share out the "
+                     "cells of %u chains",
+                     multiprocessors, chains);
+    uint64_t turns = divide_up(subject->cells, spread.chain_warps * WARP_THREADS);
+    return turns * WARP_THREADS * MOST_TALLY <= UINT32_MAX ||
+           FAULT(subject, "overflow: between sweeps, a warp's tally of %u cells passes 32 bits",
+                 (uint32_t)turns * WARP_THREADS);
+}
+
+bool check_gpu_shares(const struct subject *subject)
+{
+    const uint32_t batches[] = {1, 3, 37, 1000, largest_gpu_batch(subject)};
+    const uint32_t gpus[] = {1, 7, 46, 108, 132};
+    for (size_t b = 0; b < COUNT(batches); b++)
+        for (size_t g = 0; g < COUNT(gpus); g++)
+            if (!check_blocks(subject, batches[b], gpus[g]) ||
+                !check_spread(subject, batches[b], gpus[g]))
+                return false;
+    return true;
+}
+
+/* Thread t of block b holds cell b * block_cells + t, and looks in other blocks only along z. */
+static bool check_cluster(const struct subject *subject, uint32_t blocks)
+{
+    uint32_t block_cells = resident_block_cells(&subject->layout, blocks);
+    if (block_cells > BLOCK_THREADS || blocks * block_cells < subject->cells ||
+        (blocks - 1) * block_cells >= subject->cells)
+        return FAULT(subject, "wrong launch: a cluster of %u blocks of %u cells does not fit",
+                     blocks, block_cells);
+    FOR_EACH_CELL(subject, place) {
+        for (int axis = X; axis < Z; axis++) {
+            struct place next = place;
+            next.along[axis] = ring_step(place.along[axis], 1, subject->extent[axis]);
+            if (true_number(subject, next) / block_cells !=
+                true_number(subject, place) / block_cells)
+                return FAULT(subject,
+                             "wrong launch: in a cluster of %u, cell " TRIPLE " has its neighbour "
+                             "along %c in another block",
+                             blocks, TRIPLE_OF(place), "xyz"[axis]);
+        }
+    }
+    return true;
+}
+
+/* No neighbour is more than a slab away, counting round the lattice. So if each member has a slab,
+ * its cells are touched only by the two beside it, which are the two that it waits for. */
+static bool check_team(const struct subject *subject, uint32_t members)
+{
+    uint32_t slab = subject->extent[X] * subject->extent[Y], next = 0;
+    for (uint32_t member = 0; member < members; member++) {
+        uint32_t first = team_boundary(&subject->layout, member, members);
+        uint32_t end = team_boundary(&subject->layout, member + 1, members);
+        if (first != next || first % MAX_LANES != 0 || end < first ||
+            (member + 1 == members && end != subject->cells))
+            return FAULT(subject, "wrong launch: member %u of a team of %u takes cells %u to %u",
+                         member, members, first, end);
+        if (end - first < slab)
+            return FAULT(subject,
+                         "race in a team of %u: member %u has less than a slab, so members that "
+                         "do not wait for each other hold neighbours",
+                         members, member);
+        next = end;
+    }
+    return true;
+}
+
+/* From any cell, a lane moves on to the one whose tid is `lanes` more. */
+static bool check_cursor(const struct subject *subject, uint32_t lanes)
+{
+    struct place stride = place_numbered(&subject->layout, lanes);
+    struct place wanted = true_place(subject, lanes);
+    FOR_EACH_CELL(subject, place) {
+        struct cursor cursor = {{TRIPLE_OF(place)}, stride};
+        cursor_advance(&subject->layout, &cursor);
+        if (!same_place((struct place){{TRIPLE_OF(cursor)}}, wanted))
+            return FAULT(subject,
+                         "wrong cursor: one of %u lanes moves from cell " TRIPLE " to " TRIPLE
+                         ", not " TRIPLE,
+                         lanes, TRIPLE_OF(place), TRIPLE_OF(cursor), TRIPLE_OF(wanted));
+        wanted = following_place(subject, wanted);
+    }
+    return true;
+}
+
+bool check_launches(const struct subject *subject, uint8_t *marks)
+{
+    for (uint32_t climb = 1; climb <= MAX_CLIMB; climb++)
+        if (!check_climbs(subject, climb, marks))
+            return false;
+    if (subject->odd && !check_seam_shape(subject, marks))
+        return false;
+    for (uint32_t blocks = 1; blocks <= MAX_CLUSTER_BLOCKS; blocks++)
+        if (resident_shape_is_valid(&subject->layout, blocks) && !check_cluster(subject, blocks))
+            return false;
+    for (uint32_t members = 1; members <= largest_team(&subject->layout); members++)
+        if (!check_team(subject, members))
+            return false;
+    for (uint32_t lanes = 4; lanes <= MAX_LANES; lanes *= 2)
+        if (!check_cursor(subject, lanes))
+            return false;
+    return check_gpu_shares(subject);
+}
