@@ -38,6 +38,9 @@ def main_table(machine: Machine, report: Report) -> None:
     )
     with report.row("baseline, L = 128, 1 thread") as cells:
         cells += [rate(machine.cpu_baseline), "1"]
+    with report.row("the same without its mispredicted branch") as cells:
+        tuned = machine.textbook_rate("textbook_cpu_branch_free")
+        cells += [rate(tuned), f"{tuned / machine.cpu_baseline:.1f}"]
     for shape in (LONE, BATCH):
         for simd in sets:
             with report.row(f"{shape.name}, {simd}, 1 thread") as cells:

@@ -2,11 +2,12 @@
 
 import os
 import shutil
-import subprocess
+import threading
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import h5py
 
@@ -87,18 +88,23 @@ def execute(*command: str | Path, simd: str = "", timeout: float = TIMEOUT_SECON
     environment = {**os.environ, "ISING_SIMD": simd}
     begun = time.perf_counter()
     try:
-        done = subprocess.run(
-            command, env=environment, capture_output=True, text=True, timeout=timeout
-        )
-    except subprocess.TimeoutExpired:
-        raise RunError(f"{name} was stopped after {timeout:.0f} s") from None
+        child = Popen(command, env=environment, stdout=PIPE, stderr=PIPE, text=True)
     except OSError as error:
         raise RunError(f"{command[0]}: {error.strerror}") from None
+    # The time-out of communicate() polls, which would add up to 50 ms to the time.
+    watchdog = threading.Timer(timeout, child.kill)
+    watchdog.daemon = True
+    watchdog.start()
+    stdout, stderr = child.communicate()
     seconds = time.perf_counter() - begun
-    if done.returncode != 0:
-        last_line = done.stderr.strip().rpartition("\n")[2]
-        raise RunError(last_line or f"{name} ended with status {done.returncode}")
-    return Process(seconds, done.stdout)
+    watchdog.cancel()
+    if child.returncode == 0:
+        return Process(seconds, stdout)
+    if seconds >= timeout:
+        raise RunError(f"{name} was stopped after {timeout:g} s")
+    if child.returncode < 0:
+        raise RunError(f"{name} died of signal {-child.returncode}")
+    raise RunError(stderr.strip().rpartition("\n")[2] or f"{name} exited {child.returncode}")
 
 
 class Machine:
@@ -161,8 +167,11 @@ class Machine:
 
     @cached_property
     def cpu_baseline(self) -> float:
+        return self.textbook_rate("textbook_cpu")
+
+    def textbook_rate(self, tool: str) -> float:
         sweeps = max(1, round(50 * self.scale))
-        done = execute(self.tools / "textbook_cpu", str(sweeps), timeout=self.timeout)
+        done = execute(self.tools / tool, str(sweeps), timeout=self.timeout)
         return float(done.stdout.split()[0])
 
     def gpu_baselines(self, sides: list[int]) -> dict[int, float]:

@@ -45,7 +45,7 @@ def gpu_start(machine: Machine, report: Report) -> None:
 
 
 def summary(machine: Machine, report: Report) -> None:
-    work = Work("cpu", 8, 100).setting("run.measure_every=1")
+    work = Work("auto", 8, 100).setting("run.measure_every=1")
     sweeps = max(1, round(1e6 * min(machine.scale, 1)))
     report.table(
         "Summary",

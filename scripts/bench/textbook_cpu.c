@@ -1,5 +1,6 @@
 /* The CPU baseline: checkerboard Metropolis with a byte per spin, a table of acceptance
  * thresholds and one xorshift draw per site, on one core, at L = 128 and T_c.
+ * GCC makes its acceptance a branch, which is often mispredicted; -DBRANCH_FREE avoids that.
  * Usage: textbook_cpu SWEEPS. Prints flips/ns, then the last magnetisation per site. */
 #include "clock.h"
 
@@ -9,21 +10,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SIDE = 128, SITES = SIDE * SIDE * SIDE };
+enum { SIDE = 128, WRAP = SIDE - 1, SITES = SIDE * SIDE * SIDE };
 static const double critical_beta = 0.221654626;
 
 static int8_t spins[SITES];
 
-static long site(long x, long y, long z)
+static int8_t *row_at(long y, long z)
 {
-    const long wrap = SIDE - 1;
-    return ((z & wrap) * SIDE + (y & wrap)) * SIDE + (x & wrap);
-}
-
-static int neighbour_sum(long x, long y, long z)
-{
-    return spins[site(x - 1, y, z)] + spins[site(x + 1, y, z)] + spins[site(x, y - 1, z)] +
-           spins[site(x, y + 1, z)] + spins[site(x, y, z - 1)] + spins[site(x, y, z + 1)];
+    return &spins[((z & WRAP) * SIDE + (y & WRAP)) * SIDE];
 }
 
 static uint64_t xorshift(uint64_t state)
@@ -35,16 +29,23 @@ static uint64_t xorshift(uint64_t state)
 
 /* A spin with n neighbours on its side flips if its draw is at most threshold[n]. Returns the
  * generator's new state. */
-static uint64_t update_colour(int colour, const uint64_t threshold[7], uint64_t draw)
+__attribute__((noinline)) static uint64_t update_row(long y, long z, long colour,
+                                                     const uint64_t threshold[7], uint64_t draw)
 {
-    for (long z = 0; z < SIDE; z++)
-        for (long y = 0; y < SIDE; y++)
-            for (long x = (y + z + colour) & 1; x < SIDE; x += 2) {
-                int8_t *spin = &spins[site(x, y, z)];
-                int aligned = *spin * neighbour_sum(x, y, z) / 2 + 3;
-                draw = xorshift(draw);
-                *spin *= 1 - 2 * (draw <= threshold[aligned]);
-            }
+    int8_t *row = row_at(y, z);
+    const int8_t *south = row_at(y - 1, z), *north = row_at(y + 1, z);
+    const int8_t *below = row_at(y, z - 1), *above = row_at(y, z + 1);
+    for (long x = (y + z + colour) & 1; x < SIDE; x += 2) {
+        int neighbours =
+            row[(x - 1) & WRAP] + row[(x + 1) & WRAP] + south[x] + north[x] + below[x] + above[x];
+        int aligned = row[x] * neighbours / 2 + 3;
+        draw = xorshift(draw);
+#ifdef BRANCH_FREE
+        row[x] -= 2 * row[x] * (draw <= threshold[aligned]);
+#else
+        row[x] *= 1 - 2 * (draw <= threshold[aligned]);
+#endif
+    }
     return draw;
 }
 
@@ -65,7 +66,9 @@ int main(int argc, char **argv)
 
     double begun = clock_seconds();
     for (long pass = 0; pass < 2 * sweeps; pass++)
-        draw = update_colour((int)(pass & 1), threshold, draw);
+        for (long z = 0; z < SIDE; z++)
+            for (long y = 0; y < SIDE; y++)
+                draw = update_row(y, z, pass & 1, threshold, draw);
     double seconds = clock_seconds() - begun;
 
     long magnetisation = 0;
