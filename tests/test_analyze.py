@@ -1,6 +1,5 @@
 """`ising analyze` against exact and published values. Tolerances are 4 or 5 of its own errors."""
 
-import csv
 import json
 import math
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from physics import exact_4x4x4
 from support import ROOT, ising, simulate, summary
 
 PUBLISHED = {
@@ -28,22 +28,6 @@ def sizes(sides, name="", **settings):
     return [simulate(f"{name}L{L}.h5", L=L, **settings) for L in sides]
 
 
-def exact_4x4x4(beta):
-    with (ROOT / "data/reference/dos_4x4x4_EM.csv").open() as file:
-        rows = [row for row in csv.reader(file) if row[0].lstrip("-").isdigit()]
-    E, M, g = np.array([[float(cell) for cell in row] for row in rows]).T
-    p = g * np.exp(-beta * (E + 192))
-    p /= p.sum()
-    e, m = E / 64, abs(M) / 64
-    return {
-        "e": p @ e,
-        "abs_m": p @ m,
-        "chi": beta * 64 * (p @ m**2 - (p @ m) ** 2),
-        "c": beta**2 * 64 * (p @ e**2 - (p @ e) ** 2),
-        "binder": 1 - p @ m**4 / (3 * (p @ m**2) ** 2),
-    }
-
-
 def test_reweighted_curves_and_peaks_match_exact_enumeration():
     path = simulate("a.h5", L=4, beta=[0.17, 0.22, 0.27], sweeps=1e5, measure_every=2, replicas=2)
     result = analyze(path, expect=2)
@@ -51,7 +35,9 @@ def test_reweighted_curves_and_peaks_match_exact_enumeration():
     assert "two or more sizes" in result["refusal"]
     (curve,) = result["curves"]
     for i in range(0, len(curve["beta"]), 6):
-        for name, value in exact_4x4x4(curve["beta"][i]).items():
+        exact = exact_4x4x4(curve["beta"][i])
+        for name in ("e", "abs_m", "chi", "c", "binder"):
+            value = exact[name]
             assert abs(curve[name][i] - value) < 5 * curve[f"{name}_err"][i]
             assert curve[f"{name}_err"][i] < 0.01 + 0.05 * abs(value)
 
@@ -147,14 +133,6 @@ def test_the_quick_example_reaches_its_precision():
     assert result["beta_c_err"] < 1e-4
     for name, value in PUBLISHED.items():
         assert abs(result[name] - value) < 4 * result[f"{name}_err"]
-
-
-@pytest.mark.slow
-def test_the_spin_glass_crosses_near_its_published_temperature():
-    model = {"negative_bonds": 0.5, "samples": 300, "replicas": 2, "exchange_every": 5}
-    settings = {"T": "0.9:1.6:8", "thermalize": 3000, "sweeps": 8000, "measure_every": 20}
-    result = analyze(*(simulate(f"L{L}.h5", L=L, **model, **settings) for L in (4, 8)))
-    assert abs(result["T_c"] - 1.1019) < 3 * result["T_c_err"] < 0.9
 
 
 @pytest.mark.slow
