@@ -40,7 +40,8 @@ KERNEL_INLINE struct cell load_disorder(const struct lattice *lattice, uint32_t 
 
 KERNEL_INLINE void await_previous_pass(const struct lattice *lattice)
 {
-    gate_await(lattice->gate);
+    if (lattice->gate)
+        gate_await(lattice->gate);
 }
 
 #endif

@@ -34,15 +34,19 @@ KERNEL_INLINE void climb_with_warp(const device_batch &batch, const struct model
     struct stream stream = {rule->key, now.sweep, PURPOSE_PASS + now.pass.number, 0};
     struct lattice lattice = lattice_of(batch, model, chain, gate);
     struct tally tally = {0, 0, 0};
-    struct place place = climb.start;
-    ROLLED for (uint32_t step = 0; step < now.shape.climb; step++, place.along[Z]++)
-    {
+    auto update_at = [&](uint32_t step) {
+        struct place place = climb.start;
+        place.along[Z] += step;
         stream.tid = place_tid(layout, place);
-        struct visit at = {&lattice,   model,
-                           now.pass,   edges_at(layout, place.along),
-                           stream.tid, place.along[Z] >= climb.end};
+        struct visit at = {&lattice, model, now.pass, edges_at(layout, place.along), stream.tid,
+                           place.along[Z] >= climb.end};
         update_cell(&at, rule, chances, &stream, now.measure, &tally);
-    }
+    };
+    /* Only the first cell can have to wait, and the loop is 3% faster without the test. */
+    update_at(0);
+    lattice.gate = nullptr;
+    ROLLED for (uint32_t step = 1; step < now.shape.climb; step++)
+        update_at(step);
     if (now.measure)
         add_warp_tally(batch, model, now.row, chain, tally, chain_warp == 0);
 }
