@@ -66,23 +66,61 @@ KERNEL_INLINE void settle_first_site(const struct chance *chances, int classes, 
                                               folded ? chances[c].folded_rest : chances[c].rest);
 }
 
-/* Of the four sites at each x, the first that is open is `chosen` to take its further bits from the
- * folded word. The others wait in `open`, whose layer 0 is thus free to stand for that word. */
-struct fold {
-    struct cell chosen, open;
-    struct events missed;
+/* A cell's draw, under way. Of the four sites at each x, the first that the planes leave open is
+ * `chosen` to take its further bits from one *folded* word. The others wait in `open`, whose layer
+ * 0 is thus free to stand for the folded word. */
+struct drawing {
+    struct cell open, chosen;
+    struct events missed[LAYERS], folded_missed;
 };
 
-KERNEL_INLINE void settle_stragglers(const struct chance *chances, int classes, struct cell bits,
-                                     struct fold *fold, struct events missed[LAYERS])
+/* Settles all but some 0.4 sites of the cell, with no branch. */
+KERNEL_INLINE void draw_planes(const struct chance *chances, int classes,
+                               const struct stream *stream, struct drawing *drawing)
 {
-    word *open = fold->open.layer;
-    settle_first_site(chances, classes, true, bits.layer[0], open[0], &open[0], &fold->missed);
+    word *open = drawing->open.layer;
+    UNROLLED_FOR(layer, LAYERS) {
+        open[layer] = word_of(ALL_SITES);
+        UNROLLED_FOR(c, classes)
+            drawing->missed[layer].of[c] = word_of(chances[c].uncertain);
+    }
+    UNROLLED_FOR(depth, PLANES) {
+        struct cell bits = stream_draw(stream, depth);
+        UNROLLED_FOR(layer, LAYERS)
+            settle_by_plane(chances, classes, depth, bits.layer[layer], &open[layer],
+                            &drawing->missed[layer]);
+    }
+
+    /* One site in 32 is still open, so the four words can share one draw for four more planes. */
+    word folded = word_of(0);
+    UNROLLED_FOR(layer, LAYERS) {
+        word left = open[layer];
+        drawing->chosen.layer[layer] = left & ~folded;
+        open[layer] = left & folded;
+        folded |= left;
+    }
+    UNROLLED_FOR(c, classes)
+        drawing->folded_missed.of[c] = word_of(ALL_SITES);
+    struct cell bits = stream_draw(stream, PLANES);
+    UNROLLED_FOR(plane, FOLDED_PLANES)
+        settle_by_plane(chances, classes, PLANES + plane, bits.layer[plane], &folded,
+                        &drawing->folded_missed);
+    open[0] = folded;
+}
+
+/* Gives each word of a draw to a site that is open in its layer. */
+KERNEL_INLINE void settle_stragglers(const struct chance *chances, int classes, struct cell bits,
+                                     struct drawing *drawing)
+{
+    word *open = drawing->open.layer;
+    struct events *folded = &drawing->folded_missed;
+    settle_first_site(chances, classes, true, bits.layer[0], open[0], &open[0], folded);
     /* The folded word has the most stragglers and layer 1 the fewest, so it lends an idle word. */
     word borrowing = choose(is_below(open[1], word_of(1)), open[0], word_of(0));
-    settle_first_site(chances, classes, true, bits.layer[1], borrowing, &open[0], &fold->missed);
-    UNROLLED for (int layer = 1; layer < LAYERS; layer++) settle_first_site(
-        chances, classes, false, bits.layer[layer], open[layer], &open[layer], &missed[layer]);
+    settle_first_site(chances, classes, true, bits.layer[1], borrowing, &open[0], folded);
+    UNROLLED for (int layer = 1; layer < LAYERS; layer++)
+        settle_first_site(chances, classes, false, bits.layer[layer], open[layer], &open[layer],
+                          &drawing->missed[layer]);
 }
 
 KERNEL_INLINE bool any_site(struct cell sites)
@@ -90,47 +128,28 @@ KERNEL_INLINE bool any_site(struct cell sites)
     return any_bit(sites.layer[0] | sites.layer[1] | sites.layer[2] | sites.layer[3]);
 }
 
-KERNEL_INLINE void draw_events(const struct chance *chances, int classes,
-                               const struct stream *stream, struct events events[LAYERS])
+KERNEL_INLINE void draw_stragglers(const struct chance *chances, int classes,
+                                   const struct stream *stream, struct drawing *drawing,
+                                   struct events events[LAYERS])
 {
-    struct fold fold;
-    struct events missed[LAYERS];
-    UNROLLED_FOR(layer, LAYERS) {
-        fold.open.layer[layer] = word_of(ALL_SITES);
-        UNROLLED_FOR(c, classes)
-            missed[layer].of[c] = word_of(chances[c].uncertain);
-    }
-    UNROLLED_FOR(depth, PLANES) {
-        struct cell bits = stream_draw(stream, depth);
-        UNROLLED_FOR(layer, LAYERS)
-            settle_by_plane(chances, classes, depth, bits.layer[layer], &fold.open.layer[layer],
-                            &missed[layer]);
-    }
-
-    /* One site in 32 is still open, so the four words can share one draw for four more planes. */
-    word folded = word_of(0);
-    UNROLLED_FOR(layer, LAYERS) {
-        word open = fold.open.layer[layer];
-        fold.chosen.layer[layer] = open & ~folded;
-        fold.open.layer[layer] = open & folded;
-        folded |= open;
-    }
-    UNROLLED_FOR(c, classes)
-        fold.missed.of[c] = word_of(ALL_SITES);
-    struct cell bits = stream_draw(stream, PLANES);
-    UNROLLED_FOR(plane, FOLDED_PLANES)
-        settle_by_plane(chances, classes, PLANES + plane, bits.layer[plane], &folded, &fold.missed);
-    fold.open.layer[0] = folded;
-
-    /* Under half a site per cell is left, but nearly every warp or vector has one. */
-    settle_stragglers(chances, classes, stream_draw(stream, PLANES + 1), &fold, missed);
-    ROLLED for (uint32_t draw = PLANES + 2; any_site(fold.open); draw++)
-        settle_stragglers(chances, classes, stream_draw(stream, draw), &fold, missed);
+    /* Nearly every warp or vector needs one round, and a quarter of the warps a second. */
+    settle_stragglers(chances, classes, stream_draw(stream, PLANES + 1), drawing);
+    ROLLED for (uint32_t draw = PLANES + 2; any_site(drawing->open); draw++)
+        settle_stragglers(chances, classes, stream_draw(stream, draw), drawing);
 
     UNROLLED_FOR(layer, LAYERS)
         UNROLLED_FOR(c, classes)
-            events[layer].of[c] = LOGIC3(~A | (B & ~C), missed[layer].of[c],
-                                         fold.chosen.layer[layer], fold.missed.of[c]);
+            events[layer].of[c] =
+                LOGIC3(~A | (B & ~C), drawing->missed[layer].of[c], drawing->chosen.layer[layer],
+                       drawing->folded_missed.of[c]);
+}
+
+KERNEL_INLINE void draw_events(const struct chance *chances, int classes,
+                               const struct stream *stream, struct events events[LAYERS])
+{
+    struct drawing drawing;
+    draw_planes(chances, classes, stream, &drawing);
+    draw_stragglers(chances, classes, stream, &drawing, events);
 }
 
 #endif

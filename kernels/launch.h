@@ -86,20 +86,22 @@ INLINE uint32_t working_warps(struct warp_range bulk)
     return bulk.end - bulk.first < BLOCK_WARPS ? bulk.end - bulk.first : (uint32_t)BLOCK_WARPS;
 }
 
-/* The climb that finishes a pass soonest, by a count of instructions. */
+/* The climb that finishes a pass soonest, by a model fitted to an H100. */
 static inline struct shape fastest_shape(const struct layout *layout, uint32_t chains,
                                          uint32_t blocks)
 {
-    const double setting_out = 0.3, waiting = 0.6; /* in units of a cell's arithmetic */
-    const uint32_t schedulers = 4;
+    /* Times, in units of a cell's arithmetic. Each of a multiprocessor's four schedulers needs all
+     * four of its warps to hide their waits. */
+    const double setting_out = 0.12, round_of[] = {0, 1.9, 2.7, 3.3, 4};
+    const uint32_t schedulers = 4, together = BLOCK_WARPS / schedulers;
     struct shape best = shape_of_climbs(layout, 1);
     double best_time = 0;
     for (uint32_t climb = 1; climb <= MAX_CLIMB && climb <= layout->axis[Z].cells; climb++) {
         struct shape shape = shape_of_climbs(layout, climb);
         uint32_t turns = divide_up(divide_up(shape.warps * chains, blocks), schedulers);
-        /* A scheduler that is down to one or two warps has nothing to do while they load. */
-        uint32_t last = (turns - 1) % (BLOCK_WARPS / schedulers) + 1;
-        double time = turns * (climb + setting_out) + climb * waiting / (last * last);
+        uint32_t full_rounds = turns / together;
+        double time =
+            (full_rounds * round_of[together] + round_of[turns % together]) * (climb + setting_out);
         if (climb == 1 || time < best_time) {
             best = shape;
             best_time = time;

@@ -10,7 +10,7 @@ KERNEL_INLINE void store_cell(const struct lattice *lattice, uint32_t tid, struc
                               struct cell cell);
 KERNEL_INLINE struct cell load_disorder(const struct lattice *lattice, uint32_t tid,
                                         uint32_t array);
-/* Returns once the previous pass is complete. It is called as late as can be, after the draws. */
+/* Returns once the previous pass is complete. It is called after most of the drawing. */
 KERNEL_INLINE void await_previous_pass(const struct lattice *lattice);
 
 /* A number from 0 to 6 at each site, in binary. */
@@ -75,7 +75,8 @@ struct visit {
     struct pass pass;
     struct edges edges;
     uint32_t tid;
-    bool idle; /* a GPU thread that has no cell, and only keeps in step with its warp */
+    bool idle; /* a GPU thread with no cell of its own: it keeps in step, and discards all it reads
+                */
 };
 
 /* The cell's surroundings, with each neighbour multiplied by its bond. */
@@ -167,36 +168,47 @@ KERNEL_INLINE void flip_and_store(const struct visit *at, struct surroundings *a
         tally_cell(at, around, tally);
 }
 
-/* `chances` stands for rule->table[0].against, which a caller may keep in registers. */
+/* Copies a table's chances into registers, or the compiler would read them digit by digit, and
+ * again after every store to the lattice. */
+KERNEL_INLINE void copy_chances(const struct table *table, int classes, struct chance *chances)
+{
+    UNROLLED_FOR(c, classes) {
+        chances[c] = table->against[c];
+        if (classes == SYMMETRIC_CLASSES)
+            chances[c].uncertain = ALL_SITES; /* as is every flip that costs energy */
+    }
+}
+
+/* A symmetric rule is small enough for the caller to keep in `symmetric`, from cell to cell. */
 KERNEL_INLINE void update_cell(const struct visit *at, const struct rule *rule,
-                               const struct chance *chances, const struct stream *stream,
+                               const struct chance *symmetric, const struct stream *stream,
                                bool measure, struct tally *tally)
 {
+    const int classes = model_classes(at->model);
     struct cell flips = {{word_of(0), word_of(0), word_of(0), word_of(0)}};
     ROLLED for (uint32_t which = 0; which < at->model->tables; which++)
     {
         const struct table *table = &rule->table[which];
+        struct chance general[MAX_CLASSES];
+        copy_chances(table, classes, general);
+        const struct chance *chances = classes == SYMMETRIC_CLASSES ? symmetric : general;
+        struct drawing drawing;
         struct events events[LAYERS];
-        draw_events(at->model->variant == VARIANT_GENERAL ? table->against : chances,
-                    model_classes(at->model), stream, events);
+        draw_planes(chances, classes, stream, &drawing);
         await_previous_pass(at->lattice);
+        /* Asking early gains 3% where there are registers to spare. */
+        const bool early = at->model->variant == VARIANT_PLAIN;
+        struct surroundings around;
+        if (early)
+            around = gather_coupled(at);
+        draw_stragglers(chances, classes, stream, &drawing, events);
         if (at->idle)
             continue;
-        struct surroundings around = gather_coupled(at);
+        if (!early)
+            around = gather_coupled(at);
         decide_flips(at, table, which, &around, events, &flips);
         if (which + 1 == at->model->tables)
             flip_and_store(at, &around, flips, measure, tally);
-    }
-}
-
-/* The three chances of a symmetric rule, copied so that the compiler need not read them again after
- * every store to the lattice. */
-KERNEL_INLINE void copy_symmetric_chances(const struct rule *rule,
-                                          struct chance chances[SYMMETRIC_CLASSES])
-{
-    UNROLLED_FOR(c, SYMMETRIC_CLASSES) {
-        chances[c] = rule->table[0].against[c];
-        chances[c].uncertain = ALL_SITES; /* as is every flip that costs energy */
     }
 }
 

@@ -60,6 +60,23 @@ static void await_progress(const struct progress *progress, uint64_t passes)
     }
 }
 
+/* Asks for the two layers that the members on either side have just written, all at once: they
+ * would otherwise come over from the other cores one by one. The hardware follows longer layers
+ * itself. */
+static void prefetch_borders(const struct cell_range *range, uint32_t pass)
+{
+    const struct layout *layout = &range->problem->model.layout;
+    uint32_t array = pass_numbered(true, layout->odd, pass).other;
+    uint32_t slab = (uint32_t)layout->axis[Z].step;
+    uint32_t below = (range->first + layout->cells - slab) % layout->cells;
+    uint32_t above = range->end % layout->cells;
+    for (uint32_t cell = 0; cell < slab && cell < 32 * MAX_LANES; cell += MAX_LANES) {
+        struct storage storage = range->problem->storage;
+        __builtin_prefetch(range->spins + word_index(storage, array, below + cell, LAYERS - 1));
+        __builtin_prefetch(range->spins + word_index(storage, array, above + cell, 0));
+    }
+}
+
 struct member {
     uint32_t chain, part, parts;
     struct progress *team; /* zero at first; not used by a team of one */
@@ -81,6 +98,7 @@ static void sweep_part(const struct engine *engine, struct member member, struct
                 await_progress(&member.team[(member.part + 1) % member.parts], finished);
                 await_progress(&member.team[(member.part + member.parts - 1) % member.parts],
                                finished);
+                prefetch_borders(&range, pass);
             }
             engine->vectors->update(&range, sweep, pass,
                                     measure && pass + 1 == passes ? &sum : NULL);

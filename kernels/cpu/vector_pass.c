@@ -153,7 +153,7 @@ KERNEL_INLINE void update_as(enum variant variant, const struct cell_range *rang
     const struct layout *layout = &model.layout;
     const struct lattice lattice = lattice_of(range);
     struct chance chances[SYMMETRIC_CLASSES];
-    copy_symmetric_chances(range->rule, chances);
+    copy_chances(range->rule->table, SYMMETRIC_CLASSES, chances);
     struct cursor cursor = cursor_at_start(range);
     struct stream stream = {range->rule->key, sweep, PURPOSE_PASS + number, word_of(0)};
     struct visit at = {.lattice = &lattice,

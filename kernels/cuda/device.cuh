@@ -133,6 +133,7 @@ struct device_batch {
 struct main_plan {
     uint32_t blocks;
     shape bulk, seam;
+    bool shared_chains;              /* among warps, which then have to wait for each other */
     device_array<uint32_t> arrivals; /* blocks that have finished a pass, ever */
     uint32_t arrived;                /* its value once all launches so far are over */
 };

@@ -5,27 +5,36 @@
 
 #include "cuda/warp.cuh"
 
-/* In shared memory. */
+/* In shared memory: how many of the block's warps have come to each half. */
 struct block_gate {
-    uint32_t finished_warps;
-    uint32_t seen_arrivals; /* spares most warps the trip to main memory */
+    uint32_t finished, waiting;
 };
 
-/* Each warp's own. Counts wrap round, and are never more than a pass apart. */
+/* Each warp's own. Counts of arrivals wrap round, and are never more than a pass apart. */
 struct pass_gate {
-    uint32_t *arrivals;
+    uint32_t *arrivals; /* of blocks, at the end of any pass */
     block_gate *block;
     uint32_t warps;    /* of this block that take part */
     uint32_t expected; /* arrivals, once the previous pass is over */
     bool passed;
+    bool needed; /* false if no chain is shared between warps */
 };
 
-KERNEL_INLINE bool has_reached(uint32_t count, uint32_t expected)
+/* Also makes visible what was written before the arrivals that it counts. */
+KERNEL_INLINE uint32_t acquire_count(uint32_t *counter)
 {
-    return __all_sync(WHOLE_WARP, (int32_t)(count - expected) >= 0);
+#if __CUDA_ARCH__ >= 700
+    uint32_t value;
+    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
+#else
+    uint32_t value = atomicOr(counter, 0);
+    __threadfence();
+#endif
+    return value;
 }
 
-KERNEL_INLINE uint32_t peek(uint32_t *counter)
+/* Without that, and so without emptying the cache under the warps that are still at work. */
+KERNEL_INLINE uint32_t peek_count(uint32_t *counter)
 {
 #if __CUDA_ARCH__ >= 700
     uint32_t value;
@@ -36,20 +45,7 @@ KERNEL_INLINE uint32_t peek(uint32_t *counter)
 #endif
 }
 
-/* This empties the multiprocessor's cache, so the waiting itself is done with peek(). */
-KERNEL_INLINE void acquire_from_device(uint32_t *counter)
-{
-#if __CUDA_ARCH__ >= 700
-    asm volatile("{ .reg .u32 seen; ld.acquire.gpu.global.u32 seen, [%0]; }"
-                 :
-                 : "l"(counter)
-                 : "memory");
-#else
-    __threadfence();
-#endif
-}
-
-KERNEL_INLINE void release_to_device(uint32_t *counter)
+KERNEL_INLINE void release_count(uint32_t *counter)
 {
 #if __CUDA_ARCH__ >= 700
     asm volatile("red.release.gpu.global.add.u32 [%0], 1;" : : "l"(counter) : "memory");
@@ -68,29 +64,19 @@ KERNEL_INLINE void fence_block(void)
 #endif
 }
 
-/* A warp that spins takes turns from those that it is waiting for. */
-KERNEL_INLINE void rest(uint32_t nanoseconds)
-{
-#if __CUDA_ARCH__ >= 700
-    __nanosleep(nanoseconds);
-#endif
-}
-
-enum { POLL_NANOSECONDS = 300 };
-
+/* The first warp to come watches the count for the block. Were all to, they would take turns from
+ * the very warps that they are waiting for. */
 KERNEL_INLINE void gate_await(pass_gate *gate)
 {
     if (gate->passed)
         return;
-    if (!has_reached(atomicOr(&gate->block->seen_arrivals, 0), gate->expected)) {
-        while (!has_reached(peek(gate->arrivals), gate->expected))
-            rest(POLL_NANOSECONDS);
-        acquire_from_device(gate->arrivals);
-        fence_block();
-        if (lane_number() == 0)
-            atomicExch(&gate->block->seen_arrivals, gate->expected);
+    bool first = lane_number() == 0 && atomicInc(&gate->block->waiting, gate->warps - 1) == 0;
+    if (__any_sync(WHOLE_WARP, first)) {
+        while (__any_sync(WHOLE_WARP, (int32_t)(peek_count(gate->arrivals) - gate->expected) < 0))
+            continue;
+        acquire_count(gate->arrivals);
     }
-    fence_block();
+    asm volatile("bar.sync 1, %0;" : : "r"(gate->warps * WARP_THREADS) : "memory");
     gate->passed = true;
 }
 
@@ -99,11 +85,13 @@ KERNEL_INLINE void gate_arrive(pass_gate *gate)
 {
     gate_await(gate); /* for a warp that had no cells */
     __syncwarp();
+    if (!gate->needed)
+        return;
     if (lane_number() == 0) {
         fence_block();
-        if (atomicInc(&gate->block->finished_warps, gate->warps - 1) == gate->warps - 1) {
+        if (atomicInc(&gate->block->finished, gate->warps - 1) == gate->warps - 1) {
             fence_block();
-            release_to_device(gate->arrivals);
+            release_count(gate->arrivals);
         }
     }
     gate->expected += gridDim.x;

@@ -30,23 +30,27 @@ KERNEL_INLINE void climb_with_warp(const device_batch &batch, const struct model
 
     const struct rule *rule = &batch.rules[chain];
     struct chance chances[SYMMETRIC_CLASSES];
-    copy_symmetric_chances(rule, chances);
+    copy_chances(rule->table, SYMMETRIC_CLASSES, chances);
     struct stream stream = {rule->key, now.sweep, PURPOSE_PASS + now.pass.number, 0};
     struct lattice lattice = lattice_of(batch, model, chain, gate);
     struct tally tally = {0, 0, 0};
     auto update_at = [&](uint32_t step) {
         struct place place = climb.start;
-        place.along[Z] += step;
+        bool idle = place.along[Z] + step >= climb.end;
+        place.along[Z] += idle ? 0 : step;
         stream.tid = place_tid(layout, place);
-        struct visit at = {&lattice, model, now.pass, edges_at(layout, place.along), stream.tid,
-                           place.along[Z] >= climb.end};
+        struct visit at = {&lattice,   model, now.pass, edges_at(layout, place.along),
+                           stream.tid, idle};
         update_cell(&at, rule, chances, &stream, now.measure, &tally);
     };
-    /* Only the first cell can have to wait, and the loop is 3% faster without the test. */
-    update_at(0);
-    lattice.gate = nullptr;
-    ROLLED for (uint32_t step = 1; step < now.shape.climb; step++)
-        update_at(step);
+    /* Only the first cell can have to wait, and the loop is 3% faster without the test. The other
+     * variants have no registers left for a second copy. */
+    const bool first_apart = model->variant != VARIANT_GENERAL && !layout->odd;
+    if (first_apart) {
+        update_at(0);
+        lattice.gate = nullptr;
+    }
+    ROLLED for (uint32_t step = first_apart; step < now.shape.climb; step++) update_at(step);
     if (now.measure)
         add_warp_tally(batch, model, now.row, chain, tally, chain_warp == 0);
 }
@@ -59,12 +63,12 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1) sweep_batch(KERNEL_AR
     const uint32_t warp = warp_number(), chains = job.batch.problem.chains;
     __shared__ block_gate shared_gate;
     if (warp == 0 && lane_number() == 0)
-        shared_gate = {0, job.plan.arrived};
+        shared_gate = {0, 0};
     __syncthreads();
     warp_range bulk = block_warps(job.plan.bulk, chains, blockIdx.x, gridDim.x);
     warp_range seam = block_warps(job.plan.seam, chains, blockIdx.x, gridDim.x);
-    pass_gate gate = {&job.plan.arrivals[0], &shared_gate, working_warps(bulk), job.plan.arrived,
-                      true};
+    pass_gate gate = {&job.plan.arrivals[0], &shared_gate, working_warps(bulk),
+                      job.plan.arrived,      true,         job.plan.shared_chains};
     if (warp >= gate.warps)
         return;
 
@@ -115,6 +119,7 @@ main_plan main_plan_create(const struct problem *problem, uint32_t multiprocesso
         plan.bulk = shape_of_climbs(layout, atoi(getenv("CLIMB"))); // TUNING
     plan.seam = shape_of_seam(layout);
     plan.blocks = launch_blocks(plan.bulk, problem->chains, multiprocessors);
+    plan.shared_chains = plan.bulk.warps > 1 || (layout->odd && plan.seam.warps > 1);
     plan.arrivals = device_array<uint32_t>::zeroed(1);
     return plan;
 }
@@ -129,6 +134,7 @@ void main_sweep(struct engine *engine, struct stretch stretch, struct row row)
     CUDA_CHECK(cudaLaunchCooperativeKernel(kernel_for(model->variant, model->layout.odd),
                                            dim3(plan->blocks), main_block(), arguments, 0,
                                            nullptr));
-    plan->arrived +=
-        (uint32_t)(stretch.to - stretch.from) * passes_per_sweep(model->layout.odd) * plan->blocks;
+    if (plan->shared_chains)
+        plan->arrived += (uint32_t)(stretch.to - stretch.from) *
+                         passes_per_sweep(model->layout.odd) * plan->blocks;
 }

@@ -49,7 +49,7 @@ static __global__ void __launch_bounds__(DRAWING_WARPS *WARP_THREADS, 4)
     const struct rule *rule = &job.batch.rules[chain];
     const uint64_t key = rule->key;
     struct chance chances[SYMMETRIC_CLASSES];
-    copy_symmetric_chances(rule, chances);
+    copy_chances(rule->table, SYMMETRIC_CLASSES, chances);
     for (uint32_t task = blockIdx.x * DRAWING_WARPS + warp_number(); task < passes * warps;
          task += gridDim.x * DRAWING_WARPS) {
         uint32_t pass = task / warps, tid = (task - pass * warps) * WARP_THREADS + lane_number();
