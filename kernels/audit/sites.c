@@ -52,8 +52,9 @@ static bool is_updated(const struct subject *subject, const struct stage *stage,
     return sites_used(subject, stage, place, site.along[Z] % 4) >> site.along[X] % 32 & 1;
 }
 
-#define FOR_EACH_BIT(bit, mask) \
-    for (word left = (mask), bit = 0; left && ((bit) = __builtin_ctz(left), 1); left &= left - 1)
+/* Runs `bit` through the set bits. */
+#define FOR_EACH_BIT(mask) \
+    for (word left = (mask), bit = 0; left && (bit = __builtin_ctz(left), 1); left &= left - 1)
 
 static bool check_colour(const struct subject *subject, const struct stage *stage, struct site site)
 {
@@ -71,7 +72,7 @@ bool check_colours(const struct subject *subject, struct place place)
     for (int s = 0; s < subject->n_stages; s++) {
         const struct stage *stage = &subject->stages[s];
         for (uint32_t layer = 0; layer < LAYERS && stage->writes; layer++)
-            FOR_EACH_BIT(bit, sites_used(subject, stage, place, layer))
+            FOR_EACH_BIT(sites_used(subject, stage, place, layer))
                 if (!check_colour(subject, stage, site_at(place, stage->pass.parity, layer, bit)))
                     return false;
     }
@@ -220,7 +221,7 @@ static bool check_stage_neighbours(const struct subject *subject, const struct s
     for (uint32_t layer = 0; layer < LAYERS; layer++) {
         if (!check_own_words(subject, stage, &labels, place, layer))
             return false;
-        FOR_EACH_BIT(bit, sites_used(subject, stage, place, layer)) {
+        FOR_EACH_BIT(sites_used(subject, stage, place, layer)) {
             struct site site = site_at(place, stage->parity, layer, bit);
             for (int neighbour = 0; neighbour < NEIGHBOURS; neighbour++)
                 if (!check_neighbour(subject, stage, &labels, site, neighbour))
