@@ -26,6 +26,7 @@
 #define UNROLLED _Pragma("GCC unroll 16")
 #define ROLLED _Pragma("GCC unroll 1")
 #endif
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is being declared */
 #define UNROLLED_FOR(index, count) UNROLLED for (int index = 0; (index) < (count); (index)++)
 
 /* Live in `make CHECKED=1`. A memory checker cannot see an overrun into the next array. */
