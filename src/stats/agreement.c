@@ -12,6 +12,9 @@
 
 #define FALSE_ALARM_RATE 0.01 /* for the whole table */
 #define FEWEST_BLOCKS 4
+/* Blocks of chi, c and the cumulant have heavy tails, so their scatter is known less well than that
+ * of so many Gaussian values. */
+#define FREEDOM_SHARE 0.5
 
 /* One point, or one time of a quench, in both runs, and its most suspicious observable. */
 struct match {
@@ -88,7 +91,10 @@ static void judge(struct match *match)
         double freedom, error = difference_error(a, b, id, &freedom);
         double difference = a->of[id].value - b->of[id].value;
         double sigmas = difference == 0 ? 0 : difference / error;
-        double chance = isinf(sigmas) ? 0 : 2 * gsl_cdf_tdist_Q(fabs(sigmas), freedom);
+        double chance = isinf(sigmas)
+                            ? 0
+                            : 2 * gsl_cdf_tdist_Q(fabs(sigmas), fmax(FREEDOM_SHARE * freedom,
+                                                                     fmin(freedom, FEWEST_BLOCKS)));
         if (!match->n_tests++ || chance < match->chance) {
             match->worst = id;
             match->sigmas = sigmas;
