@@ -101,11 +101,13 @@ struct correlation_time autocovariance_time(const struct autocovariance *sums)
             continue;
         if (closed)
             needed = FOLLOW_SIGMAS;
-        closed = share * length / 2 >= WINDOW_TAUS * tau;
-        if (closed || !(tau < best.tau)) {
+        /* The true sum only grows. In a short chain it falls again, and must not close the window.
+         */
+        if (!(tau < best.tau)) {
             best = (struct correlation_time){tau, variance};
             best_share = share;
         }
+        closed = share * length / 2 >= WINDOW_TAUS * best.tau;
     }
     return best;
 }
