@@ -174,7 +174,7 @@ $(UNIT_TESTS:=.run): %.run: %
 	@if $< >$<.log 2>&1; then echo "PASS $(<F): $$(grep -c '^\[ *OK \]' $<.log) tests"; \
 	else cat $<.log; exit 1; fi
 
-MARKS := not slow and not gpu and not slurm
+MARKS := not slow and not gpu and not slurm $(call when,SANITIZE,and not lengthy)
 WORKERS := auto
 test-program: $(ISING_TARGET) ## the pytest tests alone; PYTEST_FLAGS='-k resume' picks some
 	$(PYTEST) -n $(WORKERS) -m '$(MARKS)'

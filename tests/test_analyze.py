@@ -28,6 +28,7 @@ def sizes(sides, name="", **settings):
     return [simulate(f"{name}L{L}.h5", L=L, **settings) for L in sides]
 
 
+@pytest.mark.lengthy
 def test_reweighted_curves_and_peaks_match_exact_enumeration():
     path = simulate("a.h5", L=4, beta=[0.17, 0.22, 0.27], sweeps=1e5, measure_every=2, replicas=2)
     result = analyze(path, expect=2)
@@ -51,6 +52,7 @@ def test_reweighted_curves_and_peaks_match_exact_enumeration():
         assert abs(peak["value"] - at) < 5 * peak["value_err"]
 
 
+@pytest.mark.lengthy
 def test_the_critical_point_and_exponents_are_the_published_ones():
     paths = sizes((6, 8, 12, 16), sweeps=30000, observables="xi")
     result = analyze(*paths)
@@ -63,6 +65,7 @@ def test_the_critical_point_and_exponents_are_the_published_ones():
     assert "beta_c = 0.22" in ising("analyze", *paths).stdout
 
 
+@pytest.mark.lengthy
 def test_the_error_allows_for_the_drift_of_a_precise_crossing():
     result = analyze(*sizes((4, 8), beta=[0.22, 0.225], sweeps=2e5, measure_every=2))
     (crossing,) = result["crossings"]

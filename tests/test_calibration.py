@@ -32,6 +32,7 @@ def mean_row(rows, names):
     return {name: np.mean([row[name] for row in rows]) for name in names}
 
 
+@pytest.mark.lengthy
 def test_bars_cover_the_mean_of_many_runs():
     names = ("e", "abs_m", "chi", "c", "binder")
     rows = summary(simulate("a.h5", T=alike(T_C, 200), sweeps=5000, **CRITICAL))

@@ -68,6 +68,7 @@ def test_the_printed_table_shows_m_only_in_a_field():
     assert "m" in ising("summary", simulate("b.h5", h=0.1)).stdout.split()
 
 
+@pytest.mark.lengthy
 def test_tau_is_the_published_one():
     """data/reference/values.csv: 74.6(1.2) sweeps for m^2. Here the error is 10%; 4 sigma."""
     (row,) = summary(simulate("a.h5", L=32, T=T_C, thermalize=1500, sweeps=5e4, replicas=4))
