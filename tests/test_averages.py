@@ -11,6 +11,8 @@ from physics import assert_near, exact_4x4x4, jackknife, published
 from runs import datasets
 from support import BACKEND, ising, simulate, summary
 
+pytestmark = pytest.mark.lengthy
+
 BETA_C = 0.221654626
 PUBLISHED = published()
 

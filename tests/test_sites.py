@@ -51,6 +51,7 @@ def subsets(L):
             yield f"colour {colour}, {name}", coloured & place
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize(
     "model",
     [
@@ -130,6 +131,7 @@ def test_each_kind_of_site_flips_with_its_probability(model, n_classes):
         assert_binomial(flips[c], attempts[c], p, f"spin {spin} in the field {F}")
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize(
     ("p", "sweeps", "update"),
     [
@@ -148,6 +150,7 @@ def test_very_rare_flips_have_their_probability(p, sweeps, update):
     assert_binomial(turned, 8 * 64**3 * sweeps, acceptance(update, beta, 12), "turned spins")
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize("update", ["metropolis", "heatbath"])
 def test_chains_stay_distinct_below_the_transition(update):
     """Chains that shared their noise would merge within a few sweeps, even at slightly other T."""
