@@ -5,7 +5,7 @@
 SIMD_portable :=
 SIMD_avx2 := -mavx2
 SIMD_avx512 := -mavx512f
-ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
+ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 SIMD_portable := -mno-avx2
 SIMD_avx2 += -mno-avx512f
 SIMD_SETS := avx512 avx2
