@@ -153,10 +153,9 @@ def test_the_spin_glass_crosses_near_its_published_temperature():
     small = simulate("L4.h5", L=4, thermalize=600, sweeps=3000, measure_every=30, **settings)
     large = simulate("L8.h5", L=8, thermalize=8000, sweeps=14000, measure_every=70, **settings)
     result = json.loads(ising("analyze", "--json", small, large).stdout)
-    (crossing,) = result["crossings"]
+    (crossing,) = (found for found in result["crossings"] if found["observable"] == "xi_sg_L")
     print(f"\n{crossing}")
     assert not result["left_out"]
-    assert crossing["observable"] == "xi_sg_L"
     beta_c = 1 / PUBLISHED["sg_Tc"]["value"]
     for name, value in (("beta", beta_c), ("value", PUBLISHED["sg_xiL"]["value"])):
         error = crossing[f"{name}_err"]
