@@ -141,7 +141,7 @@ def draw_points(axes: Axes, rows: Sequence[Record], x: str, name: str, colour: A
     """Error bars, with hollow markers for the rows that are not `ok`."""
     for trusted in (True, False):
         some = [row for row in rows if (row["status"] == "ok") == trusted]
-        values, errors = column(some, name), column(some, f"{name}_err")
+        values, errors = column(some, name), np.nan_to_num(column(some, f"{name}_err"))
         face = colour if trusted else "white"
         axes.errorbar(column(some, x), values, errors, fmt="o", color=colour, mfc=face)
 
