@@ -1,0 +1,101 @@
+/* Checks of the CUDA back end that need its C interface. Usage: check_gpu NAME; it exits 0 if the
+ * check holds. tests/test_gpu.py runs them all. It needs no library at run time. */
+#include <stdio.h>
+#include <string.h>
+
+#include "fail.h"
+#include "gpu/checks.h"
+#include "reference/trial.h"
+
+static int run_trials(const struct trial *trials, const char *(*differs)(struct trial))
+{
+    int failures = 0;
+    for (; trials->side; trials++) {
+        struct trial trial = *trials;
+        trial.backend = BACKEND_CUDA;
+        trial.poison = true;
+        const char *difference = differs(trial);
+        if (difference)
+            puts(difference);
+        failures += difference != NULL;
+    }
+    return failures;
+}
+
+static int matches_reference(void)
+{
+    return run_trials(size_trials, differs_from_reference) +
+           run_trials(model_trials, differs_from_reference);
+}
+
+/* Too large for the reference: clusters, climbs, several turns for a warp, more chains than warps,
+ * and more sweeps than one batch of drawn events. */
+static int matches_cpu(void)
+{
+    const struct trial trials[] = {
+        {.side = 32, .sweeps = 6000, .measure_every = 7},
+        {.side = 50, .replicas = 3, .sweeps = 600, .measure_every = 5},
+        {.side = 64, .temperatures = 5, .sweeps = 300, .exchange_every = 11, .measure_every = 3},
+        {.side = 100, .sweeps = 200, .measure_every = 9},
+        {.side = 128, .sweeps = 200, .patterns = true, .measure_every = 150},
+        {.side = 32, .temperatures = 7, .replicas = 701, .sweeps = 10},
+        {.side = 9, .temperatures = 50, .replicas = 99, .sweeps = 10},
+        {.side = 96, .replicas = 37, .sweeps = 20},
+        {.side = 129, .replicas = 19, .sweeps = 20, .measure_every = 4},
+        {.side = 130, .samples = 3, .replicas = 6, .negative_bonds = 0.5, .patterns = true},
+        {.side = 99, .samples = 4, .temperatures = 8, .h = 0.25, .random_field = 1.5,
+         .negative_bonds = 0.1, .heatbath = true, .exchange_every = 2, .sweeps = 10},
+        {.side = 250, .samples = 4, .h = 0.125, .sweeps = 10},
+        {.side = 511, .sweeps = 6, .measure_every = 3},
+        {.side = 512, .sweeps = 20, .measure_every = 10},
+        {.side = 1056, .cold = true},
+        {0},
+    };
+    return run_trials(trials, differs_from_cpu);
+}
+
+/* Brief, for compute-sanitizer: every kernel, at sizes that fit nothing. */
+static int survives_awkward_sizes(void)
+{
+    const struct trial trials[] = {
+        {.side = 6, .replicas = 3, .patterns = true},
+        {.side = 32},
+        {.side = 70},
+        {.side = 64},
+        {.side = 33, .replicas = 2, .patterns = true},
+        {.side = 96, .replicas = 23, .sweeps = 2},
+        {.side = 34, .replicas = 2, .negative_bonds = 0.5, .patterns = true},
+        {.side = 10, .temperatures = 3, .exchange_every = 1, .heatbath = true},
+        {.side = 37, .samples = 2, .h = 0.5, .random_field = 1, .negative_bonds = 0.2},
+        {0},
+    };
+    return run_trials(trials, differs_from_cpu);
+}
+
+static int launches_32_by_4_by_4(void)
+{
+    const struct trial trials[] = {{.side = 256}, {.side = 33, .heatbath = true}, {0}};
+    int failures = run_trials(trials, differs_from_cpu);
+    printf("%d launches of the main kernel, %d of them on other blocks\n", main_launches.all,
+           main_launches.on_other_blocks);
+    return failures + (main_launches.all == 0) + main_launches.on_other_blocks;
+}
+
+int main(int argc, char **argv)
+{
+    const struct {
+        const char *name;
+        int (*failures)(void);
+    } checks[] = {
+        {"reference", matches_reference},  {"cpu", matches_cpu},
+        {"awkward", survives_awkward_sizes}, {"launch", launches_32_by_4_by_4},
+        {"stream", draws_unlike_curand},
+    };
+    const char *unusable = backend_unusable(BACKEND_CUDA);
+    if (unusable)
+        fail("these checks need a GPU: %s", unusable);
+    for (size_t i = 0; i < sizeof checks / sizeof checks[0]; i++)
+        if (argc == 2 && strcmp(argv[1], checks[i].name) == 0)
+            return checks[i].failures() ? EXIT_DIFFERENT : EXIT_DONE;
+    fail("usage: check_gpu reference|cpu|awkward|launch|stream");
+}
