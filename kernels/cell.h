@@ -77,6 +77,14 @@ INLINE struct pass pass_numbered(bool padded, bool odd, uint32_t number)
     return pass;
 }
 
+/* For a GPU thread that only keeps in step with its warp: it must not read a cell that the thread
+ * with the right to it is writing. That is all there is to avoid on an even lattice. */
+INLINE struct pass pass_for_thread(struct pass pass, bool idle)
+{
+    pass.self = idle ? pass.other : pass.self;
+    return pass;
+}
+
 /* The bits of a word that are sites of the lattice. The rest is padding, and may hold anything. */
 KERNEL_INLINE word real_sites(const struct layout *layout, const struct pass *pass,
                               const struct edges *edges, uint32_t parity, uint32_t layer)

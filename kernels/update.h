@@ -179,6 +179,18 @@ KERNEL_INLINE void copy_chances(const struct table *table, int classes, struct c
     }
 }
 
+/* Asking for the neighbours before the stragglers gains a GPU 3% where it has registers to spare.
+ */
+INLINE bool gathers_early(const struct model *model)
+{
+#ifdef __CUDACC__
+    return model->variant == VARIANT_PLAIN;
+#else
+    (void)model;
+    return false;
+#endif
+}
+
 /* A symmetric rule is small enough for the caller to keep in `symmetric`, from cell to cell. */
 KERNEL_INLINE void update_cell(const struct visit *at, const struct rule *rule,
                                const struct chance *symmetric, const struct stream *stream,
@@ -196,8 +208,7 @@ KERNEL_INLINE void update_cell(const struct visit *at, const struct rule *rule,
         struct events events[LAYERS];
         draw_planes(chances, classes, stream, &drawing);
         await_previous_pass(at->lattice);
-        /* Asking early gains 3% where there are registers to spare. */
-        const bool early = at->model->variant == VARIANT_PLAIN;
+        const bool early = gathers_early(at->model);
         struct surroundings around;
         if (early)
             around = gather_coupled(at);

@@ -49,14 +49,22 @@ def test_a_million_sweeps_give_the_same_bits_twice(batch):
 def test_a_run_can_move_between_gpu_and_cpu(name):
     config = write_config("run.ini", **model(name))
     for backend in ("cuda", "cpu"):
-        ising(config, "-o", "moved.h5", "--set", f"run.backend={backend}", *STOP_AT_ONCE, expect=STOPPED)
+        ising(
+            config,
+            "-o",
+            "moved.h5",
+            "--set",
+            f"run.backend={backend}",
+            *STOP_AT_ONCE,
+            expect=STOPPED,
+        )
     ising(config, "-o", "moved.h5", "--set", "run.backend=cuda")
     ising(config, "-o", "cpu.h5", "--set", "run.backend=cpu")
     ising("compare", "moved.h5", "cpu.h5")
 
 
 def test_the_gpu_is_the_default():
-    assert attributes(simulate("run.h5", backend=None))["backend"] == b"cuda"
+    assert b"NVIDIA" in attributes(simulate("run.h5", backend=None))["hardware"]
 
 
 def test_a_batch_too_large_for_the_gpu_runs_in_waves():

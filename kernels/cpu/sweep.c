@@ -44,7 +44,7 @@ int cpu_threads_worth(const struct engine *engine, double passes)
                : engine->threads;
 }
 
-/* How many passes a member of a team has finished, alone in its cache line. */
+/* How many passes a piece of a chain has been through, alone in its cache line. */
 struct progress {
     _Atomic uint64_t passes;
     char padding[128 - sizeof(uint64_t)];
@@ -60,7 +60,7 @@ static void await_progress(const struct progress *progress, uint64_t passes)
     }
 }
 
-/* Asks for the two layers that the members on either side have just written, all at once: they
+/* Asks for the two layers that the pieces on either side have just written, all at once: they
  * would otherwise come over from the other cores one by one. The hardware follows longer layers
  * itself. */
 static void prefetch_borders(const struct cell_range *range, uint32_t pass)
@@ -77,35 +77,67 @@ static void prefetch_borders(const struct cell_range *range, uint32_t pass)
     }
 }
 
-struct member {
-    uint32_t chain, part, parts;
-    struct progress *team; /* zero at first; not used by a team of one */
+enum { MOST_PIECES = 2 };
+
+struct piece {
+    struct cell_range range;
+    struct progress *own, *previous, *next; /* NULL if the piece is the whole chain */
 };
 
-/* A part holds every neighbour of the next part's cells, so it waits only for those beside it. */
+struct member {
+    uint32_t chain, part, parts;
+    struct progress *team; /* for each piece; zero at first */
+};
+
+/* A piece holds every neighbour of the next piece's cells, so it waits only for those beside it. */
+static void update_piece(const struct engine *engine, const struct piece *piece, uint64_t sweep,
+                         uint32_t pass, struct tally_sum *sum)
+{
+    if (!piece->own) {
+        engine->vectors->update(&piece->range, sweep, pass, sum);
+        return;
+    }
+    uint64_t finished = atomic_load_explicit(&piece->own->passes, memory_order_relaxed);
+    await_progress(piece->previous, finished);
+    await_progress(piece->next, finished);
+    prefetch_borders(&piece->range, pass);
+    engine->vectors->update(&piece->range, sweep, pass, sum);
+    atomic_store_explicit(&piece->own->passes, finished + 1, memory_order_release);
+}
+
+/* Where there is room, a member cuts its part in two, and takes the pieces in the opposite order to
+ * its neighbours. What a piece waits for was then finished half a pass ago. */
+static uint32_t cut_pieces(const struct engine *engine, struct member member,
+                           struct piece pieces[MOST_PIECES])
+{
+    bool room = MOST_PIECES * member.parts <= largest_team(&engine->problem.model.layout);
+    uint32_t count = member.parts > 1 && room ? MOST_PIECES : 1, all = count * member.parts;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t number = count * member.part + (i + member.part) % count;
+        pieces[i] = (struct piece){.range = cpu_cell_range(engine, member.chain, number, all)};
+        if (all > 1) {
+            pieces[i].own = &member.team[number];
+            pieces[i].previous = &member.team[(number + all - 1) % all];
+            pieces[i].next = &member.team[(number + 1) % all];
+        }
+    }
+    return count;
+}
+
 static void sweep_part(const struct engine *engine, struct member member, struct stretch stretch,
                        struct row row)
 {
-    struct cell_range range = cpu_cell_range(engine, member.chain, member.part, member.parts);
+    struct piece pieces[MOST_PIECES];
+    uint32_t count = cut_pieces(engine, member, pieces);
     uint32_t passes = passes_per_sweep(engine->problem.model.layout.odd);
-    uint64_t finished = 0;
     size_t taken = 0;
     for (uint64_t sweep = stretch.from; sweep < stretch.to; sweep++) {
         bool measure = measurement_is_due(&stretch, taken, sweep + 1);
         struct tally_sum sum = {0};
-        for (uint32_t pass = 0; pass < passes; pass++) {
-            if (member.parts > 1) {
-                await_progress(&member.team[(member.part + 1) % member.parts], finished);
-                await_progress(&member.team[(member.part + member.parts - 1) % member.parts],
-                               finished);
-                prefetch_borders(&range, pass);
-            }
-            engine->vectors->update(&range, sweep, pass,
-                                    measure && pass + 1 == passes ? &sum : NULL);
-            if (member.parts > 1)
-                atomic_store_explicit(&member.team[member.part].passes, ++finished,
-                                      memory_order_release);
-        }
+        for (uint32_t pass = 0; pass < passes; pass++)
+            for (uint32_t i = 0; i < count; i++)
+                update_piece(engine, &pieces[i], sweep, pass,
+                             measure && pass + 1 == passes ? &sum : NULL);
         if (measure) {
             add_tally(&engine->totals, &engine->problem, row, member.chain, sum, member.part == 0);
             row.index++;
@@ -130,7 +162,7 @@ void cpu_sweep(struct engine *engine, struct stretch stretch, struct row row)
         wanted = 1;
     /* A round of teams leaves at most half of the chains, so there are few rounds. */
     size_t rounds = (size_t)(WORD_BITS - __builtin_clz((unsigned)wanted));
-    struct progress *progress = allocate(rounds * (size_t)wanted, sizeof *progress);
+    struct progress *progress = allocate(MOST_PIECES * rounds * (size_t)wanted, sizeof *progress);
 #pragma omp parallel num_threads(wanted)
     {
         uint32_t threads = (uint32_t)omp_get_num_threads(), thread = (uint32_t)omp_get_thread_num();
@@ -143,7 +175,8 @@ void cpu_sweep(struct engine *engine, struct stretch stretch, struct row row)
             uint32_t parts = team_size(layout, chains - next, threads), teams = threads / parts;
             uint32_t team = thread / parts, part = thread % parts;
             CHECK_INDEX(round, rounds);
-            struct progress *members = &progress[round * threads + team * parts];
+            struct progress *members =
+                &progress[(size_t)MOST_PIECES * (round * threads + team * parts)];
             if (team < teams && next + team < chains)
                 sweep_part(engine, (struct member){next + team, part, parts, members}, stretch,
                            row);

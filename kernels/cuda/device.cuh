@@ -141,7 +141,7 @@ struct main_plan {
 /* For the resident kernel. */
 struct resident_plan {
     uint32_t cluster_blocks; /* 0 if the main kernel is used instead */
-    uint32_t sweeps;         /* that `events` holds */
+    bool hopper;
     device_array<uint4> events;
 };
 
@@ -170,7 +170,7 @@ cudaError_t main_kernel_loads(void);
 main_plan main_plan_create(const struct problem *problem, uint32_t multiprocessors);
 void main_sweep(struct engine *engine, struct stretch stretch, struct row row);
 
-/* resident_kernel.cu */
+/* resident_launch.cu */
 size_t resident_scratch_bytes(const struct problem *problem);
 resident_plan resident_plan_create(const struct problem *problem, uint32_t multiprocessors);
 void resident_sweep(struct engine *engine, struct stretch stretch, struct row row);

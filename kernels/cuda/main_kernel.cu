@@ -39,8 +39,12 @@ KERNEL_INLINE void climb_with_warp(const device_batch &batch, const struct model
         bool idle = place.along[Z] + step >= climb.end;
         place.along[Z] += idle ? 0 : step;
         stream.tid = place_tid(layout, place);
-        struct visit at = {&lattice,   model, now.pass, edges_at(layout, place.along),
-                           stream.tid, idle};
+        struct visit at = {&lattice,
+                           model,
+                           pass_for_thread(now.pass, idle && gathers_early(model)),
+                           edges_at(layout, place.along),
+                           stream.tid,
+                           idle};
         update_cell(&at, rule, chances, &stream, now.measure, &tally);
     };
     /* Only the first cell can have to wait, and the loop is 3% faster without the test. The other
@@ -115,8 +119,6 @@ main_plan main_plan_create(const struct problem *problem, uint32_t multiprocesso
         fail("%u chains of this size are too many for one batch", problem->chains);
     main_plan plan{};
     plan.bulk = fastest_shape(layout, problem->chains, multiprocessors);
-    if (getenv("CLIMB"))
-        plan.bulk = shape_of_climbs(layout, atoi(getenv("CLIMB"))); // TUNING
     plan.seam = shape_of_seam(layout);
     plan.blocks = launch_blocks(plan.bulk, problem->chains, multiprocessors);
     plan.shared_chains = plan.bulk.warps > 1 || (layout->odd && plan.seam.warps > 1);

@@ -3,33 +3,10 @@
  * Most of an update is the drawing of events, and that needs no spins. So the whole GPU draws the
  * events of many sweeps ahead; then one block, or one cluster of blocks, holds each chain in shared
  * memory and applies them. The draws and the rule are those of the main kernel. */
-#include <stdlib.h>
-#include <string.h>
-
+#include "cuda/resident.cuh"
 #include "cuda/warp.cuh"
 
-/* Clusters, and the fences that make their barrier cheap. */
-#define TOOLKIT_HAS_CLUSTERS (CUDART_VERSION >= 12080)
-#define DEVICE_HAS_CLUSTERS (TOOLKIT_HAS_CLUSTERS && __CUDA_ARCH__ >= 900)
-
-enum {
-    MOST_CELLS = 20000,     /* in a batch: beyond them the main kernel is faster */
-    EVENT_BYTES = 30 << 20, /* so that the events stay in the L2 cache */
-    PASSES_AHEAD = 4,       /* of events, in registers, to hide the wait for that cache */
-    DRAWING_WARPS = 4,
-};
-
-struct resident_job {
-    device_batch batch;
-    device_array<uint4> events; /* (pass, class, chain, cell) */
-    struct stretch stretch;
-    struct row row;
-};
-
-INLINE uint32_t batch_cells(const struct problem *problem)
-{
-    return problem->chains * problem->model.layout.cells;
-}
+#define DEVICE_IS_HOPPER (TOOLKIT_KNOWS_HOPPER && __CUDA_ARCH__ >= 900)
 
 KERNEL_INLINE uint4 &event_words(const resident_job &job, uint32_t pass, int event_class,
                                  uint32_t chain, uint32_t tid)
@@ -61,6 +38,11 @@ static __global__ void __launch_bounds__(DRAWING_WARPS *WARP_THREADS, 4)
                 event_words(job, pass, c, chain, tid) =
                     make_uint4(events[0].of[c], events[1].of[c], events[2].of[c], events[3].of[c]);
     }
+#if DEVICE_IS_HOPPER
+    /* This kernel may have started early, but must not end before the sweeps that it overlapped. */
+    if (blockIdx.x == 0 && blockIdx.y == 0)
+        cudaGridDependencySynchronize();
+#endif
 }
 
 /* Each block of the cluster holds `block_cells` cells, and this one those from `first` on. */
@@ -80,7 +62,7 @@ KERNEL_INLINE uint4 &cell_at(const struct lattice *lattice, uint32_t array, uint
 
 KERNEL_INLINE uint4 &cell_along_z(const struct lattice *lattice, uint32_t array, uint32_t tid)
 {
-#if DEVICE_HAS_CLUSTERS
+#if DEVICE_IS_HOPPER
     if (lattice->clustered) {
         uint32_t block = tid / lattice->block_cells;
         struct lattice theirs = *lattice;
@@ -107,7 +89,7 @@ KERNEL_INLINE void await_previous_pass(const struct lattice *)
  * times the cost. */
 template <bool CLUSTERED> KERNEL_INLINE void announce_pass(void)
 {
-#if DEVICE_HAS_CLUSTERS
+#if DEVICE_IS_HOPPER
     if (CLUSTERED)
         asm volatile(
             "fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed;"
@@ -119,7 +101,7 @@ template <bool CLUSTERED> KERNEL_INLINE void announce_pass(void)
 
 template <bool CLUSTERED> KERNEL_INLINE void await_other_threads(void)
 {
-#if DEVICE_HAS_CLUSTERS
+#if DEVICE_IS_HOPPER
     if (CLUSTERED) {
         asm volatile("barrier.cluster.wait; fence.acquire.sync_restrict::shared::cluster.cluster;"
                      :
@@ -161,6 +143,9 @@ template <variant VARIANT, bool CLUSTERED>
 static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
     sweep_resident(KERNEL_ARGUMENT resident_job job)
 {
+#if DEVICE_IS_HOPPER
+    cudaTriggerProgrammaticLaunchCompletion(); /* the next draws may take the rest of the GPU */
+#endif
     __shared__ uint4 held[2][BLOCK_THREADS];
     struct model model = model_as(job.batch.problem.model, VARIANT);
     model.bonds = model.layout.odd = false;
@@ -196,8 +181,9 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
             if (parity == 0 && pass >= passes)
                 break;
             bool measure = parity == 1 && pass == measured_pass && measurements_left > 0;
-            struct visit at = {&lattice, &model, pass_numbered(model.padded, false, parity),
-                               edges,    tid,    idle};
+            struct visit at = {
+                &lattice, &model, pass_for_thread(pass_numbered(model.padded, false, parity), idle),
+                edges,    tid,    idle};
             struct tally tally = {0, 0, 0};
             apply_events(&at, ahead[step], measure, &tally);
             announce_pass<CLUSTERED>();
@@ -216,116 +202,16 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
             spins[cell_index(cells, parity, tid)] = cell_at(&lattice, parity, tid);
 }
 
-/* ISING_RESIDENT=0 leaves every batch to the main kernel, for tests and comparisons. */
-static bool could_be_resident(const struct problem *problem)
+resident_kernel drawing_kernel(void)
 {
-    const struct model *model = &problem->model;
-    const char *setting = getenv("ISING_RESIDENT");
-    uint64_t threads =
-        (uint64_t)problem->chains * divide_up(model->layout.cells, WARP_THREADS) * WARP_THREADS;
-    return model->variant != VARIANT_GENERAL && !model->bonds && !model->layout.odd &&
-           threads <= (getenv("MOST") ? atoi(getenv("MOST")) : MOST_CELLS) &&
-           !(setting && strcmp(setting, "0") == 0); // TUNING
+    return draw_ahead;
 }
 
-static size_t pass_bytes(const struct problem *problem)
+resident_kernel applying_kernel(enum variant variant, bool clustered)
 {
-    return batch_cells(problem) * sizeof(pass_events);
-}
-
-size_t resident_scratch_bytes(const struct problem *problem)
-{
-    return could_be_resident(problem) ? EVENT_BYTES + PASSES_AHEAD * pass_bytes(problem) : 0;
-}
-
-struct resident_launch {
-    cudaLaunchConfig_t config;
-    cudaLaunchAttribute cluster;
-    void (*kernel)(resident_job);
-};
-
-static void resident_launch_init(resident_launch *launch, const struct problem *problem,
-                                 uint32_t blocks)
-{
-    *launch = {};
-    launch->config.gridDim = dim3(blocks, problem->chains);
-    launch->config.blockDim =
-        dim3(WARP_THREADS,
-             divide_up(resident_block_cells(&problem->model.layout, blocks), WARP_THREADS));
-    bool plain = problem->model.variant == VARIANT_PLAIN;
-    launch->kernel =
-        plain ? sweep_resident<VARIANT_PLAIN, false> : sweep_resident<VARIANT_SYMMETRIC, false>;
-    if (blocks == 1)
-        return;
-    launch->kernel =
-        plain ? sweep_resident<VARIANT_PLAIN, true> : sweep_resident<VARIANT_SYMMETRIC, true>;
-    launch->cluster.id = cudaLaunchAttributeClusterDimension;
-    launch->cluster.val.clusterDim = {blocks, 1, 1};
-    launch->config.attrs = &launch->cluster;
-    launch->config.numAttrs = 1;
-}
-
-/* Whether the GPU can run a cluster of this size for every chain at once. */
-static bool clusters_fit(const struct problem *problem, uint32_t blocks)
-{
-    resident_launch launch;
-    resident_launch_init(&launch, problem, blocks);
-    cudaFuncAttributes compiled;
-    CUDA_CHECK(cudaFuncGetAttributes(&compiled, launch.kernel));
-    if (!TOOLKIT_HAS_CLUSTERS || compiled.ptxVersion < 90 ||
-        !device_attribute(cudaDevAttrClusterLaunch))
-        return false;
-    CUDA_CHECK(
-        cudaFuncSetAttribute(launch.kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
-    int largest = 0, clusters = 0;
-    CUDA_CHECK(cudaOccupancyMaxPotentialClusterSize(&largest, launch.kernel, &launch.config));
-    if ((uint32_t)largest < blocks)
-        return false;
-    CUDA_CHECK(cudaOccupancyMaxActiveClusters(&clusters, launch.kernel, &launch.config));
-    return (uint32_t)clusters >= problem->chains;
-}
-
-/* The most blocks that leave each a warp for every scheduler; 0 if the chain cannot be held. */
-static uint32_t cluster_blocks(const struct problem *problem, uint32_t multiprocessors)
-{
-    const struct layout *layout = &problem->model.layout;
-    if (layout->cells <= BLOCK_THREADS)
-        return 1;
-    if (getenv("CLUSTER") && clusters_fit(problem, atoi(getenv("CLUSTER"))))
-        return atoi(getenv("CLUSTER")); // TUNING
-    for (uint32_t blocks = MAX_CLUSTER_BLOCKS; blocks > 1; blocks--) {
-        uint32_t cells = resident_block_cells(layout, blocks);
-        if (cells > 3 * WARP_THREADS && resident_shape_is_valid(layout, blocks) &&
-            blocks * problem->chains <= multiprocessors && clusters_fit(problem, blocks))
-            return blocks;
-    }
-    return 0;
-}
-
-resident_plan resident_plan_create(const struct problem *problem, uint32_t multiprocessors)
-{
-    resident_plan plan{};
-    plan.cluster_blocks = could_be_resident(problem) ? cluster_blocks(problem, multiprocessors) : 0;
-    if (plan.cluster_blocks > 0) {
-        plan.sweeps = (uint32_t)(EVENT_BYTES / (2 * pass_bytes(problem)));
-        plan.events = device_array<uint4>::zeroed(resident_scratch_bytes(problem) / sizeof(uint4));
-    }
-    return plan;
-}
-
-void resident_sweep(struct engine *engine, struct stretch stretch, struct row row)
-{
-    const struct problem *problem = &engine->batch.problem;
-    const resident_plan *plan = &engine->resident;
-    resident_launch launch;
-    resident_launch_init(&launch, problem, plan->cluster_blocks);
-    uint32_t drawing_blocks = 4 * engine->multiprocessors / problem->chains;
-    while (stretch.from < stretch.to) {
-        resident_job job = {engine->batch, plan->events, stretch_cut(&stretch, plan->sweeps), row};
-        draw_ahead<<<dim3(drawing_blocks > 0 ? drawing_blocks : 1, problem->chains),
-                     dim3(WARP_THREADS, DRAWING_WARPS)>>>(job);
-        cuda_check(cudaGetLastError(), "the launch of draw_ahead");
-        CUDA_CHECK(cudaLaunchKernelEx(&launch.config, launch.kernel, job));
-        row.index += job.stretch.measurements;
-    }
+    if (variant == VARIANT_PLAIN)
+        return clustered ? sweep_resident<VARIANT_PLAIN, true>
+                         : sweep_resident<VARIANT_PLAIN, false>;
+    return clustered ? sweep_resident<VARIANT_SYMMETRIC, true>
+                     : sweep_resident<VARIANT_SYMMETRIC, false>;
 }

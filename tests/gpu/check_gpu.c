@@ -43,8 +43,15 @@ static int matches_cpu(void)
         {.side = 96, .replicas = 37, .sweeps = 20},
         {.side = 129, .replicas = 19, .sweeps = 20, .measure_every = 4},
         {.side = 130, .samples = 3, .replicas = 6, .negative_bonds = 0.5, .patterns = true},
-        {.side = 99, .samples = 4, .temperatures = 8, .h = 0.25, .random_field = 1.5,
-         .negative_bonds = 0.1, .heatbath = true, .exchange_every = 2, .sweeps = 10},
+        {.side = 99,
+         .samples = 4,
+         .temperatures = 8,
+         .h = 0.25,
+         .random_field = 1.5,
+         .negative_bonds = 0.1,
+         .heatbath = true,
+         .exchange_every = 2,
+         .sweeps = 10},
         {.side = 250, .samples = 4, .h = 0.125, .sweeps = 10},
         {.side = 511, .sweeps = 6, .measure_every = 3},
         {.side = 512, .sweeps = 20, .measure_every = 10},
@@ -87,7 +94,7 @@ int main(int argc, char **argv)
         const char *name;
         int (*failures)(void);
     } checks[] = {
-        {"reference", matches_reference},  {"cpu", matches_cpu},
+        {"reference", matches_reference},    {"cpu", matches_cpu},
         {"awkward", survives_awkward_sizes}, {"launch", launches_32_by_4_by_4},
         {"stream", draws_unlike_curand},
     };
