@@ -35,6 +35,7 @@ def test_observables_are_the_summary_with_untrusted_rows_hollow():
     assert hollow.get_markerfacecolor() == "white"
 
 
+@pytest.mark.lengthy
 def test_the_collapse_uses_the_fit():
     settings = {"beta": [0.218, 0.222, 0.226], "thermalize": 500, "sweeps": 30_000}
     files = [simulate(f"{side}.h5", L=side, **settings) for side in (4, 6, 8, 12)]
