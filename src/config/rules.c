@@ -70,6 +70,9 @@ static bool check_quench(const struct config *config, const struct size_config *
     if (size->thermalize)
         return refuse(config, KEY_THERMALIZE, size->side,
                       "a quench (run.log_times) has no thermalisation; remove the key", error);
+    if (!size->sweeps)
+        return refuse(config, KEY_SWEEPS, size->side,
+                      "a quench (run.log_times) needs at least one sweep", error);
     if (size->measure_every)
         return refuse(config, KEY_MEASURE_EVERY, size->side,
                       "has no effect in a quench, where run.log_times sets the times; remove it",

@@ -136,8 +136,8 @@ static uint64_t sweep_wave(struct loop *loop, struct wave wave, uint64_t sweep, 
     const struct job *job = loop->job;
     struct position at = {
         .sweep = sweep,
-        .measured = events_stored(job, &job->measurements, sweep),
-        .snapshots = events_stored(job, &job->snapshots, sweep),
+        .measured = events_stored(&job->measurements, sweep),
+        .snapshots = events_stored(&job->snapshots, sweep),
         .length =
             clamped(FIRST_STRETCH_SITES / greatest(site_count(job->size->side) * wave.count, 1), 1,
                     MOST_FIRST_STRETCH),

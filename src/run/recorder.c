@@ -216,7 +216,7 @@ void recorder_begin_wave(struct recorder *recorder, struct wave wave, uint64_t s
     recorder->checkpoint_sweep = sweep;
     recorder->saved_at = clock_seconds();
     recorder->filling = 0;
-    recorder->measured = events_stored(job, &job->measurements, sweep);
+    recorder->measured = events_stored(&job->measurements, sweep);
     if (recorder->measured % width == 0)
         return;
     struct block column = {wave.first, wave.count, recorder->measured / width * width, width};

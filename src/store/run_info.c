@@ -74,9 +74,9 @@ void run_info_free(struct run_info *info)
     free(info->samples);
 }
 
-uint64_t events_stored(const struct job *job, const struct schedule *schedule, uint64_t sweep)
+uint64_t events_stored(const struct schedule *schedule, uint64_t sweep)
 {
-    return sweep == 0 && job->total_sweeps > 0 ? 0 : schedule_count_through(schedule, sweep);
+    return sweep == 0 ? 0 : schedule_count_through(schedule, sweep);
 }
 
 void run_info_set_progress(struct run_info *info, size_t n_chains, uint64_t sweeps_done)
@@ -87,7 +87,7 @@ void run_info_set_progress(struct run_info *info, size_t n_chains, uint64_t swee
     bool is_whole = n_chains == job->n_chains && sweeps_done == job->total_sweeps;
     info->state = is_whole ? RUN_FINISHED : RUN_UNFINISHED;
     info->measurements = job->measurements;
-    info->measurements.count = events_stored(job, &job->measurements, sweeps_done);
+    info->measurements.count = events_stored(&job->measurements, sweeps_done);
     info->snapshots = job->snapshots;
-    info->snapshots.count = events_stored(job, &job->snapshots, sweeps_done);
+    info->snapshots.count = events_stored(&job->snapshots, sweeps_done);
 }

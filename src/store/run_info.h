@@ -60,9 +60,9 @@ void run_info_free(struct run_info *info);
 /* Sets these two fields and those that follow from them. */
 void run_info_set_progress(struct run_info *info, size_t n_chains, uint64_t sweeps_done);
 
-/* How many events of a schedule of the job are stored with its state at that sweep. A job that is
- * saved at sweep 0 with sweeps to do has not yet measured its start. */
-uint64_t events_stored(const struct job *job, const struct schedule *schedule, uint64_t sweep);
+/* How many events of a schedule are stored with the state at that sweep. A quench that is saved at
+ * sweep 0 has not yet measured its start. */
+uint64_t events_stored(const struct schedule *schedule, uint64_t sweep);
 
 /* This program's version and build, as files record it. */
 const char *build_name(void);

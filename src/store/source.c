@@ -175,7 +175,7 @@ static uint64_t full_columns(const struct reader *reader, enum array array, uint
 {
     const struct job *job = &reader->header.info.job;
     const struct schedule *schedule = array == ARRAY_SPINS ? &job->snapshots : &job->measurements;
-    return events_stored(job, schedule, sweep) / reader->layout.of[array].chunk[1];
+    return events_stored(schedule, sweep) / reader->layout.of[array].chunk[1];
 }
 
 static bool records_hold(const struct reader *reader, const struct part *part,

@@ -177,6 +177,7 @@ static void refusals_name_the_place_and_the_cause(void **state)
         {"[L=32]\nbeta = 1\n", "model.T=3", "model.T: has no effect"},
         {"", "run.log_times=5", "c.ini:6: run.thermalize: a quench"},
         {"measure_every = 2\n", "run.log_times=5|run.thermalize=0", "measure_every: has no effect"},
+        {"", "run.log_times=5|run.thermalize=0|run.sweeps=0", "at least one sweep"},
         {"", "run.log_times=5|run.thermalize=0|lattice.start=cold", "starts hot"},
         {"", "model.T=1:2:1e4|model.h=1:2:1e4", "the limit is 10000000"},
         {"", "run.sweeps=1e13", "measurements"},
