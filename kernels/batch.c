@@ -116,8 +116,8 @@ struct batch_bytes batch_bytes(const struct batch_spec *spec)
     size_t staged_words =
         problem->sample_words > problem->chain_words ? problem->sample_words : problem->chain_words;
     struct batch_bytes bytes = {
-        .host = region[REGION_TOTALS] + region[REGION_CHAINS] + region[REGION_RULES] +
-                staged_words * sizeof(uint32_t) + packed_bytes(spec->side),
+        .host = region[REGION_TOTALS] + region[REGION_CHAINS] + region[REGION_RULES],
+        .staging = staged_words * sizeof(uint32_t) + packed_bytes(spec->side),
         .snapshot = region[REGION_SPINS] + region[REGION_LADDERS],
     };
     *(spec->backend == BACKEND_CUDA ? &bytes.device : &bytes.host) += engine;

@@ -106,6 +106,7 @@ uint64_t backend_free_bytes(enum backend backend);
 /* Memory that batch_create will take. It grows with n_chains and with max_measurements. */
 struct batch_bytes {
     uint64_t host, device;
+    uint64_t staging;  /* more host memory during batch_create, batch_load and batch_start_hot */
     uint64_t snapshot; /* more host memory for each snapshot_create */
 };
 struct batch_bytes batch_bytes(const struct batch_spec *spec);

@@ -247,6 +247,14 @@ def test_one_chain_of_512_stays_under_300_megabytes():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("disorder", [{}, {"negative_bonds": 0.5}], ids=["plain", "glass"])
+def test_the_memory_estimate_is_near_the_peak(disorder):
+    peak = peak_megabytes(L=768, start="hot", sweeps=2, snapshot_every=1, **disorder)
+    shown = ising("big.ini", "--overwrite", "--dry-run").stdout
+    assert 0.8 < peak / float(re.search(r"memory: ([\d.]+) MB", shown)[1]) < 1.1
+
+
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_length_of_a_run():
     settings = {"L": 4, "replicas": 64, "measure_every": 1, "checkpoint_seconds": 0.5}
     short, long = (peak_megabytes(sweeps=sweeps, **settings) for sweeps in (20_000, 200_000))

@@ -113,11 +113,14 @@ static bool try_waves(struct sizing *sizing, size_t count, bool is_lean)
                        job->snapshots.count + 1);
         plan->n_workers = choose_workers(job, plan->backend);
     }
-    uint64_t unpacking = least((uint64_t)plan->n_workers, bands * (uint64_t)plan->n_snapshots);
+    /* A wave is loaded before it has anything to record. Staging counts one packed lattice. */
+    uint64_t loading = batch.staging + (band - 1) * packed_bytes(side);
+    uint64_t recording = (uint64_t)plan->n_snapshots * batch.snapshot +
+                         (uint64_t)plan->n_columns * column + correlation +
+                         (uint64_t)plan->n_workers * band * packed_bytes(side);
     plan->device = batch.device;
-    plan->host = batch.host + (uint64_t)plan->n_snapshots * batch.snapshot +
-                 (uint64_t)plan->n_columns * column + correlation +
-                 unpacking * band * packed_bytes(side) + (uint64_t)plan->n_workers * WORKER_BYTES +
+    plan->host = batch.host + greatest(loading, recording) +
+                 (uint64_t)plan->n_workers * WORKER_BYTES +
                  job->n_chains * sizeof(struct chain_label);
     return plan->host <= plan->host_free && plan->device <= plan->device_free;
 }
