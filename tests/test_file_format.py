@@ -181,5 +181,13 @@ def test_a_missing_truncated_or_damaged_part_is_reported():
         assert f"{part} is truncated" in ising(*arguments, "--overwrite", expect=2).stderr
         part.write_bytes(content)
     overwrite_bytes(parts[0], chunk_middle(parts[0], "spins"), b"damage")
-    assert f"{parts[0]} is damaged" in ising(*arguments, expect=2).stderr
-    assert not Path("run.h5").exists()
+    assert f"{parts[0]} is damaged" in ising(*arguments, *STOP_AT_ONCE, expect=2).stderr
+    assert sorted(parts_of("run.h5").glob("part-*")) == parts
+
+
+def test_a_damaged_file_is_not_extended():
+    simulate("run.h5", **model("plain"))
+    overwrite_bytes("run.h5", chunk_middle("run.h5", "spins"), b"damage")
+    longer = command("run.h5", *STOP_AT_ONCE, **model("plain", sweeps=1000))
+    assert "run.h5 is damaged" in ising(*longer, expect=2).stderr
+    assert not parts_of("run.h5").exists()

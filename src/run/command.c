@@ -128,6 +128,17 @@ static void check_resources(const struct work *works, size_t n_works)
              path, phrase_bytes(needed).text, phrase_bytes(available).text);
 }
 
+/* Otherwise only the merge would find damage, after all the sweeps. A short time limit is not spent
+ * on this alone, or repeating the command would get nowhere. */
+static void verify_saved(const struct work *works, size_t n_works, double time_limit)
+{
+    const double most_share = 0.1, least_seconds = 1;
+    double seconds = time_limit > 0 ? fmax(most_share * time_limit, least_seconds) : INFINITY;
+    for (size_t i = 0; i < n_works; i++)
+        if (works[i].target->saved)
+            source_verify(works[i].target->saved, seconds / (double)n_works);
+}
+
 static void print_work(const struct work *work)
 {
     const struct job *job = &work->info.job;
@@ -219,6 +230,7 @@ static void print_results(const struct survey *survey)
 static int run_all(struct survey *survey, struct choice choice, struct work *works, size_t n_works,
                    bool is_quiet)
 {
+    verify_saved(works, n_works, survey->config->time_limit);
     stop_defer(true);
     survey_claim(survey);
     for (size_t i = 0; i < survey->n_targets; i++)

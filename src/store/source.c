@@ -1,5 +1,6 @@
 #include "store/source.h"
 
+#include "clock.h"
 #include "fail.h"
 #include "integers.h"
 #include "packed.h"
@@ -170,12 +171,16 @@ struct reader *source_open_checkpoint(const char *path)
     return reader;
 }
 
-/* The columns of an array that are complete at a sweep. */
-static uint64_t full_columns(const struct reader *reader, enum array array, uint64_t sweep)
+/* How far an array with columns is filled at a sweep. */
+static uint64_t filled_extent(const struct reader *reader, enum array array, uint64_t sweep)
 {
     const struct job *job = &reader->header.info.job;
-    const struct schedule *schedule = array == ARRAY_SPINS ? &job->snapshots : &job->measurements;
-    return events_stored(schedule, sweep) / reader->layout.of[array].chunk[1];
+    return events_stored(array == ARRAY_SPINS ? &job->snapshots : &job->measurements, sweep);
+}
+
+static uint64_t full_columns(const struct reader *reader, enum array array, uint64_t sweep)
+{
+    return filled_extent(reader, array, sweep) / reader->layout.of[array].chunk[1];
 }
 
 static bool records_hold(const struct reader *reader, const struct part *part,
@@ -260,6 +265,31 @@ struct stored_chunk source_read_stored(struct reader *reader, struct chunk_place
     chunk = chunk_encode(shape, values);
     free(values);
     return chunk;
+}
+
+/* Later waves have not got as far as the first, which the layout shows. */
+static bool is_saved(const struct reader *reader, struct chunk_place place)
+{
+    const struct array_shape *shape = &reader->layout.of[place.array];
+    const struct part *state = parts_state_of(&reader->parts, place.band * reader->layout.band);
+    return state && (!shape->has_columns || place.column * shape->chunk[1] <
+                                                filled_extent(reader, place.array, state->to));
+}
+
+void source_verify(struct reader *reader, double most_seconds)
+{
+    double deadline = clock_seconds() + most_seconds;
+    uint64_t bands = divide_up(reader->header.info.job.n_chains, reader->layout.band);
+    for (int array = 0; array < CHAIN_ARRAYS; array++) {
+        const struct array_shape *shape = &reader->layout.of[array];
+        uint64_t n_items = shape->is_present ? bands * shape_columns(shape) : 0;
+        for (uint64_t item = 0; item < n_items && clock_seconds() < deadline; item++) {
+            struct chunk_place place = {
+                .array = array, .band = item % bands, .column = item / bands};
+            for (; place.slab < shape_slabs(shape) && is_saved(reader, place); place.slab++)
+                free(source_read_stored(reader, place).bytes);
+        }
+    }
 }
 
 void source_read_lattices(struct reader *reader, enum array array, uint64_t column, size_t row,

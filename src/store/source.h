@@ -36,6 +36,9 @@ void source_read(struct reader *reader, struct chunk_place place, void *values);
 /* The same as stored, with its checksum verified. */
 struct stored_chunk source_read_stored(struct reader *reader, struct chunk_place place);
 
+/* Fails if a chunk that the chains have saved is damaged. It gives up after that many seconds. */
+void source_verify(struct reader *reader, double most_seconds);
+
 /* Lattices of any array of signs; the arguments are as for reader_spins. */
 void source_read_lattices(struct reader *reader, enum array array, uint64_t column, size_t row,
                           size_t n_rows, uint8_t *packed);
