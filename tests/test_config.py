@@ -124,7 +124,7 @@ def test_paths_and_long_lists_survive_in_the_stored_config():
     output = Path("data", config.with_suffix(".h5"))
     with h5py.File(output) as file:
         assert list(file["T"]) == temperatures
-        Path("stored.ini").write_bytes(file.attrs["config"])
+        Path("stored.ini").write_text(file.attrs["config"], encoding="utf-8")
     assert "already finished" in ising("stored.ini").stderr
 
 

@@ -102,6 +102,8 @@ def test_xarray_and_h5dump_open_it_with_a_scale_on_every_axis(name):
         for dataset, values in datasets(path).items():
             np.testing.assert_array_equal(opened[dataset].values, values, strict=True)
     with h5py.File(path) as file:
+        for text in ("config", "build", "hardware", "host", "written"):
+            assert isinstance(file.attrs[text], str)
         for dataset in file.values():
             assert dataset.fletcher32
             assert dataset.is_scale or all(len(axis) == 1 for axis in dataset.dims)

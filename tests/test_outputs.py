@@ -68,7 +68,7 @@ def test_a_finished_file_is_shown_by_its_build_and_refused_by_another():
     assert again.stdout == first.stdout
     assert Path("run.h5").read_bytes() == before
 
-    set_attribute("run.h5", "build", "yesterday's")
+    set_attribute("run.h5", "checked_build", "yesterday's")
     refused = ising(*arguments, expect=2).stderr
     assert "summary" in refused
     assert "--overwrite" in refused

@@ -154,7 +154,7 @@ class Machine:
         )
         with h5py.File(self.output) as file:
             rate, seconds = float(file.attrs["flips_per_ns"]), float(file.attrs["run_seconds"])
-            hardware = file.attrs["hardware"].decode()
+            hardware = file.attrs["hardware"]
         if seconds > process.seconds or abs(1e9 * rate * seconds / sweeps / work.sites - 1) > 1e-3:
             raise RunError(f"{rate} flips/ns for {seconds} s is not the work that was asked for")
         return Timing(rate, seconds, process, hardware)

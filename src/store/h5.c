@@ -10,6 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define CHECKED_PREFIX "checked_"
+
 enum { LIST_CHUNK = 1 << 16, LEAST_DEFLATED_LIST = 512 };
 
 static pthread_mutex_t library_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -165,22 +167,36 @@ void h5_read_attribute(const struct h5_file *file, const char *name, hid_t type,
         fail("%s is damaged: its attribute %s cannot be read", file->path, name);
 }
 
-void h5_write_text(const struct h5_file *file, hid_t object, const char *name, const char *text)
+static void write_string(const struct h5_file *file, hid_t object, const char *name, size_t size,
+                         const void *value)
 {
     hid_t type = h5_check(file, H5Tcopy(H5T_C_S1));
-    h5_check(file, H5Tset_size(type, strlen(text) + 1));
+    h5_check(file, H5Tset_size(type, size));
     h5_check(file, H5Tset_cset(type, H5T_CSET_UTF8));
-    h5_write_attribute(file, object, name, type, text);
+    h5_write_attribute(file, object, name, type, value);
     H5Tclose(type);
 }
 
-char *h5_read_text(const struct h5_file *file, const char *name)
+void h5_write_text(const struct h5_file *file, hid_t object, const char *name, const char *text)
+{
+    write_string(file, object, name, H5T_VARIABLE, (const void *)&text);
+}
+
+void h5_write_checked_text(const struct h5_file *file, const char *name, const char *text)
+{
+    h5_write_text(file, file->id, name, text);
+    char *checked = text_format(CHECKED_PREFIX "%s", name);
+    write_string(file, file->id, checked, strlen(text) + 1, text);
+    free(checked);
+}
+
+static char *read_string(const struct h5_file *file, const char *name)
 {
     hid_t attribute = h5_check(file, H5Aopen(file->id, name, H5P_DEFAULT));
     hid_t type = h5_check(file, H5Aget_type(attribute));
     H5Aclose(attribute);
     char *text;
-    if (H5Tis_variable_str(type) > 0) { /* as h5py writes them */
+    if (H5Tis_variable_str(type) > 0) {
         char *held = NULL;
         h5_read_attribute(file, name, type, (void *)&held);
         text = text_format("%s", held ? held : "");
@@ -190,6 +206,14 @@ char *h5_read_text(const struct h5_file *file, const char *name)
         h5_read_attribute(file, name, type, text);
     }
     H5Tclose(type);
+    return text;
+}
+
+char *h5_read_text(const struct h5_file *file, const char *name)
+{
+    char *checked = text_format(CHECKED_PREFIX "%s", name);
+    char *text = read_string(file, h5_has_attribute(file, checked) ? checked : name);
+    free(checked);
     return text;
 }
 

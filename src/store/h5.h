@@ -36,8 +36,10 @@ void h5_write_attribute(const struct h5_file *file, hid_t object, const char *na
                         const void *value);
 bool h5_try_read_attribute(const struct h5_file *file, const char *name, hid_t type, void *value);
 void h5_read_attribute(const struct h5_file *file, const char *name, hid_t type, void *value);
-/* Text has a fixed length, which keeps it under the checksum of its object. */
+/* Text of variable length is what h5py returns as str, but HDF5 keeps it outside any checksum. So
+ * text that we read back also gets a copy of fixed length, which h5_read_text prefers. */
 void h5_write_text(const struct h5_file *file, hid_t object, const char *name, const char *text);
+void h5_write_checked_text(const struct h5_file *file, const char *name, const char *text);
 char *h5_read_text(const struct h5_file *file, const char *name); /* for free() */
 
 /* A small one-dimensional dataset, with a checksum. Writing returns it, still open. Reading returns

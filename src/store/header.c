@@ -67,8 +67,8 @@ static void write_provenance(const struct h5_file *file, const struct run_info *
     time_t now = time(NULL);
     struct tm utc;
     strftime(written, sizeof written, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
-    h5_write_text(file, file->id, "build", info->build);
-    h5_write_text(file, file->id, "hardware", info->hardware);
+    h5_write_checked_text(file, "build", info->build);
+    h5_write_checked_text(file, "hardware", info->hardware);
     h5_write_text(file, file->id, "host", host);
     h5_write_text(file, file->id, "written", written);
     write_word(file, "file_id", info->id);
@@ -98,7 +98,7 @@ void header_write(struct array_file *arrays, const struct run_info *info)
     write_whole(file, "trajectory_version", (uint64_t)info->trajectory_version);
     write_whole(file, "L", (uint64_t)info->side);
     write_word(file, "seed", info->seed);
-    h5_write_text(file, file->id, "config", info->config);
+    h5_write_checked_text(file, "config", info->config);
     write_real(file, "random_field", info->disorder.random_field);
     write_real(file, "negative_bonds", info->disorder.negative_bonds);
     write_whole(file, "shard", info->shard);
