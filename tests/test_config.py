@@ -110,6 +110,16 @@ def test_bad_files_are_refused(content, phrases):
     assert_refused(["c.ini"], "c.ini", *phrases)
 
 
+def test_keys_that_do_nothing_yet_are_named():
+    idle = {"L": [4, 6], "T": [4, 5], "snapshot_every": 101, "exchange_every": 111}
+    config = write_config("c.ini", "[L=4]\nbeta = 1 2\n[L=6]\nT = 2 3\n", **idle)
+    done = ising(config, "--dry-run")
+    named = re.findall(r"warning: c.ini:\d+: ([\w.]+):", done.stderr)
+    assert named == ["model.T", "output.snapshot_every", "run.exchange_every"]
+    assert "T = 4" not in done.stdout
+    assert not ising(config, "--dry-run", "--set=run.sweeps=101", "--set=lattice.L=4").stderr
+
+
 def test_what_is_no_config_is_named_as_such(clean):
     assert_refused([clean.parent], "directory")
     assert_refused([clean.with_suffix(".h5")], "ising summary")

@@ -84,6 +84,9 @@ void config_set_seed(struct config *config, uint64_t seed);
 bool config_inherit_disorder(struct config *config, const struct config *source,
                              struct error *error);
 
+/* Names on stderr the keys that do nothing yet, but would with more sweeps or other sizes. */
+void config_warn_of_idle_keys(const struct config *config);
+
 bool config_has_disorder(const struct config *config);
 /* NULL if the config does not have that size. */
 const struct size_config *config_size(const struct config *config, int side);

@@ -15,7 +15,7 @@ static void print_row(FILE *stream, const struct settings *settings, int side)
     const char *section = NULL;
     for (enum key_id id = 0; id < KEY_COUNT; id++) {
         const struct setting *setting = settings_at(settings, id, side);
-        if (!setting)
+        if (!setting || (!side && settings_is_shadowed(settings, id)))
             continue;
         if (side && !section)
             fprintf(stream, "\n[L=%d]\n", side);

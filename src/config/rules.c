@@ -50,10 +50,7 @@ static bool check_overrides_are_used(const struct config *config, struct error *
 {
     for (enum key_id id = 0; id < KEY_COUNT; id++) {
         const struct setting *setting = settings_at(config->settings, id, 0);
-        bool unused = setting && setting->origin == FROM_SET;
-        for (size_t i = 0; unused && i < config->n_sizes; i++)
-            unused = settings_for(config->settings, id, config->sizes[i].side) != setting;
-        if (unused) {
+        if (settings_is_shadowed(config->settings, id) && setting->origin == FROM_SET) {
             error_set(error, "has no effect, since every size has its own; use --set %s=...",
                       key_label(id, config->sizes[0].side).text);
             return setting_blame(config->settings, setting, error);
@@ -145,4 +142,33 @@ bool config_check_rules(const struct config *config, struct error *error)
             return false;
     }
     return true;
+}
+
+static void warn(const struct config *config, enum key_id id, const char *cause)
+{
+    struct error warning;
+    refuse(config, id, 0, cause, &warning);
+    fprintf(stderr, "ising: warning: %s\n", warning.text);
+}
+
+void config_warn_of_idle_keys(const struct config *config)
+{
+    const struct settings *settings = config->settings;
+    bool are_sizes_picked = settings_at(settings, KEY_L, 0)->origin == FROM_SET;
+    for (enum key_id id = 0; id < KEY_COUNT && !are_sizes_picked; id++)
+        if (settings_is_shadowed(settings, id) && settings_at(settings, id, 0)->origin == FROM_FILE)
+            warn(config, id, "has no effect, since every size has its own");
+
+    bool lacks_snapshots = false, lacks_swaps = false;
+    for (size_t i = 0; i < config->n_sizes; i++) {
+        struct job job = plan_job(config, &config->sizes[i], WHOLE_RUN);
+        lacks_snapshots |= config->snapshot_every && job.snapshots.count == 0;
+        lacks_swaps |= config->exchange_every > job.total_sweeps;
+    }
+    if (lacks_snapshots)
+        warn(config, KEY_SNAPSHOT_EVERY,
+             "is more than run.sweeps, so no snapshot is taken until the run is extended");
+    if (lacks_swaps)
+        warn(config, KEY_EXCHANGE_EVERY,
+             "is longer than the run, so no swap is tried until the run is extended");
 }

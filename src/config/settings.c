@@ -66,6 +66,15 @@ const struct setting *settings_for(const struct settings *settings, enum key_id 
     return own ? own : in_place_of(settings, id, 0);
 }
 
+bool settings_is_shadowed(const struct settings *settings, enum key_id id)
+{
+    struct values sides = settings_at(settings, KEY_L, 0)->value.list;
+    bool is_shadowed = settings_at(settings, id, 0) != NULL;
+    for (size_t i = 0; is_shadowed && i < sides.count; i++)
+        is_shadowed = in_place_of(settings, id, (int)sides.of[i]) != NULL;
+    return is_shadowed;
+}
+
 static bool blame_line(const struct settings *settings, int line, struct error *error)
 {
     if (line)

@@ -40,6 +40,9 @@ const struct setting *settings_at(const struct settings *settings, enum key_id i
 /* The setting that holds for a size. KEY_T and KEY_BETA both find whichever of the two it has. */
 const struct setting *settings_for(const struct settings *settings, enum key_id id, int side);
 
+/* Whether the key is set for all sizes, and yet every size in lattice.L has its own. */
+bool settings_is_shadowed(const struct settings *settings, enum key_id id);
+
 /* Puts "file:line: key: " in front of the error, and returns false. */
 bool setting_blame(const struct settings *settings, const struct setting *setting,
                    struct error *error);

@@ -266,6 +266,7 @@ int command_run(int argc, char **argv)
     allow_many_open_files();
     struct run_options options = read_options(argc, argv);
     struct survey survey = survey_take(&options);
+    config_warn_of_idle_keys(survey.config);
     stop_set_time_limit(survey.config->time_limit);
 
     bool has_work = false;
