@@ -256,7 +256,7 @@ static char *random_config(uint64_t *random)
     if (draw(random, 2))
         append_reals(&text, random, "random_field", 1);
     text_append(&text, "[run]\nseed = %" PRIu64 "\nsweeps = %de3\nreplicas = %d\n",
-                draw(random, UINT64_MAX), (int)draw(random, 9), 1 + (int)draw(random, 3));
+                draw(random, UINT64_MAX), 1 + (int)draw(random, 9), 1 + (int)draw(random, 3));
     if (draw(random, 3))
         text_append(&text, "thermalize = %d\nexchange_every = %d\n", (int)draw(random, 99),
                     (int)draw(random, 3));
