@@ -9,7 +9,12 @@ CHECKED ?= 0
 SANITIZE ?= 0
 STATIC ?= 0
 WERROR ?= 0
-CUDA ?= $(if $(filter 1,$(SANITIZE)),0,$(if $(NVCC),1,0))
+# Toolkits before 11.8, such as Ubuntu 22.04's, know neither Hopper nor the calls that launch on it.
+NVCC_IS_RECENT := $(if $(NVCC),$(filter compute_90,$(shell $(NVCC) --list-gpu-arch 2>/dev/null)))
+ifneq ($(and $(NVCC),$(if $(NVCC_IS_RECENT),,old),$(filter 0,$(MAKELEVEL))),)
+$(info $(NVCC) is older than CUDA 11.8, so only the CPU back end can be built)
+endif
+CUDA ?= $(if $(filter 1,$(SANITIZE)),0,$(if $(NVCC_IS_RECENT),1,0))
 $(foreach switch,CUDA CHECKED SANITIZE STATIC WERROR,$(if $(filter 0 1,$($(switch))),,\
     $(error $(switch)=$($(switch)): it must be 0 or 1)))
 

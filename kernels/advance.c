@@ -7,12 +7,6 @@ static uint64_t smaller(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-static uint64_t measurement_time(const struct stretch *stretch, size_t k)
-{
-    return k < stretch->measurements ? stretch->first_measured + k * stretch->measure_every
-                                     : UINT64_MAX;
-}
-
 static void clear_rows(struct batch *batch, struct row row)
 {
     size_t totals = (size_t)batch->columns * batch->problem.chains * row.count;

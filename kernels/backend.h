@@ -52,7 +52,17 @@ struct row {
 INLINE size_t total_index(const struct problem *problem, struct row row, uint32_t column,
                           uint32_t chain)
 {
-    return row.offset + ((size_t)column * problem->chains + chain) * row.count + row.index;
+    size_t index = row.offset + ((size_t)column * problem->chains + chain) * row.count + row.index;
+    CHECK_INDEX(chain, problem->chains);
+    CHECK_INDEX(index, problem->region_bytes[REGION_TOTALS] / sizeof(int64_t));
+    return index;
+}
+
+/* Where a chain's words begin in REGION_SPINS. */
+INLINE size_t chain_offset(const struct problem *problem, uint32_t chain)
+{
+    CHECK_INDEX(chain, problem->chains);
+    return chain * problem->chain_words;
 }
 
 INLINE bool is_measured(unsigned series_set, enum series series)
@@ -70,11 +80,11 @@ struct tally_sum {
     (SERIES_BIT(SERIES_BOND_ENERGY) | SERIES_BIT(SERIES_MAGNETIZATION) | \
      SERIES_BIT(SERIES_FIELD_ALIGNMENT))
 
-/* Whether a measurement follows the sweep that makes `done`, given that `taken` came before. */
-INLINE bool measurement_is_due(const struct stretch *stretch, size_t taken, uint64_t done)
+/* The sweeps done at measurement k, or UINT64_MAX if there is none such. */
+INLINE uint64_t measurement_time(const struct stretch *stretch, size_t k)
 {
-    return taken < stretch->measurements &&
-           done == stretch->first_measured + taken * stretch->measure_every;
+    return k < stretch->measurements ? stretch->first_measured + k * stretch->measure_every
+                                     : UINT64_MAX;
 }
 
 /* Takes up to `sweeps` off the front of a stretch, with the measurements that follow them. */

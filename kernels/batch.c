@@ -140,8 +140,8 @@ static void write_rules(struct batch *batch)
         else
             for (uint32_t which = 0; which < problem->model.tables; which++)
                 rules[c].table[which] =
-                    table_make(problem->model.heatbath, chain->beta,
-                               problem->random_field + (which == 0 ? chain->h : -chain->h));
+                    table_make(problem->model.heatbath, chain->beta, problem->random_field,
+                               which == 0 ? chain->h : -chain->h);
         rules[c].key = chain->key;
         rules[c].sample = c == 0 ? 0 : rules[c - 1].sample + begins_sample(batch->chains, c);
     }
@@ -294,7 +294,7 @@ void snapshot_spins(const struct snapshot *snapshot, size_t chain, uint8_t *pack
 {
     const struct problem *problem = &snapshot->batch->problem;
     spins_to_packed(&problem->model.layout, problem->storage,
-                    snapshot->words + chain * problem->chain_words, packed);
+                    snapshot->words + chain_offset(problem, (uint32_t)chain), packed);
 }
 
 struct ladder_state snapshot_ladder(const struct snapshot *snapshot, size_t chain)

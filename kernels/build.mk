@@ -28,7 +28,7 @@ ifeq ($(CUDA),1)
 CUDA_HOME := $(patsubst %/bin/,%,$(dir $(realpath $(shell command -v $(NVCC)))))
 OLDEST_PTX := $(shell $(NVCC) --list-gpu-arch | sort -t_ -k2n | head -n 1)
 CUDA_ARCH ?= -gencode arch=compute_90,code=sm_90 -gencode arch=$(OLDEST_PTX),code=$(OLDEST_PTX)
-NVCC_FLAGS := -std=c++17 -O3 $(CUDA_ARCH) -fmad=false -Xptxas=-v -Xcompiler=-Wall,-Wextra \
+NVCC_FLAGS := -std=c++17 -O3 $(CUDA_ARCH) -Wno-deprecated-gpu-targets -fmad=false -Xptxas=-v -Xcompiler=-Wall,-Wextra \
     -Xcompiler=-fno-exceptions -Ikernels -Itests $(call when,CHECKED,-DISING_CHECKED) \
     $(call when,WERROR,-Werror=all-warnings -Xcompiler=-Werror)
 CUDA_OBJECTS := $(patsubst %.cu,$(BUILD)/%.o,$(wildcard kernels/cuda/*.cu))

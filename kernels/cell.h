@@ -166,9 +166,14 @@ KERNEL_INLINE uint32_t reached_array(struct reach reach)
     return !reach.detour ? reach.array : reach.inner ? reach.inner_array : reach.detour_array;
 }
 
+KERNEL_INLINE int32_t reached_step(struct reach reach)
+{
+    return reach.detour ? reach.detour_step : reach.step;
+}
+
 KERNEL_INLINE uint32_t reached_tid(struct reach reach, uint32_t tid)
 {
-    return tid + (uint32_t)(reach.detour ? reach.detour_step : reach.step);
+    return tid + (uint32_t)reached_step(reach);
 }
 #endif
 

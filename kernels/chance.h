@@ -18,19 +18,26 @@ enum {
     MAX_DRAWS = PLANES + 1 + WORD_BITS
 };
 
-/* A probability, to 2^-37 or better; 0 and 1 are exact. */
+/* A probability, to 2^-37 or better; 0 and 1 are exact.
+ *
+ * A plane's `step` is its digit less that of the next plane, or less 0 if it is the last of its
+ * kind. The steps from plane j on thus add up to digit j: a site gets its digit by taking the step
+ * of every plane by which it is settled, and no plane need tell which sites it settled itself. */
 struct __attribute__((aligned(16))) chance {
-    uint32_t digit[PLANES + FOLDED_PLANES]; /* 0 or ALL_SITES */
-    uint32_t rest, folded_rest; /* the 32 digits after PLANES, and after all of those above */
-    uint32_t uncertain;         /* ALL_SITES; or 0 for probability 1, and then all else is 0 too */
+    int32_t step[PLANES + FOLDED_PLANES];
+    uint32_t rest, folded_rest; /* the 32 digits after PLANES, and after the folded planes too */
+    uint32_t certain;           /* ALL_SITES for probability 1, and then all else is 0 */
 };
 
 static inline struct chance chance_of(double probability)
 {
-    struct chance chance = {{0}, 0, 0, probability >= 1 ? 0 : ALL_SITES};
+    struct chance chance = {{0}, 0, 0, probability >= 1 ? ALL_SITES : 0};
     uint64_t digits = probability >= 1 ? 0 : (uint64_t)(probability * 0x1p64);
-    for (int j = 0; j < PLANES + FOLDED_PLANES; j++)
-        chance.digit[j] = digits >> (63 - j) & 1 ? ALL_SITES : 0;
+    for (int j = 0; j < PLANES + FOLDED_PLANES; j++) {
+        bool last = j + 1 == PLANES || j + 1 == PLANES + FOLDED_PLANES;
+        chance.step[j] =
+            (int32_t)(digits >> (63 - j) & 1) - (last ? 0 : (int32_t)(digits >> (62 - j) & 1));
+    }
     chance.rest = (uint32_t)(digits << PLANES >> 32);
     chance.folded_rest = (uint32_t)(digits << (PLANES + FOLDED_PLANES) >> 32);
     return chance;
@@ -43,27 +50,24 @@ struct events {
     word of[MAX_CLASSES];
 };
 
-/* While it is being drawn, an event is held as its complement: `missed` starts as every site. */
-
-/* Gives a bit to each open site, which settles half of them. */
+/* Gives a bit to each site, which settles half of those that are open. */
 KERNEL_INLINE void settle_by_plane(const struct chance *chances, int classes, int depth, word bits,
-                                   word *open, struct events *missed)
+                                   word *settled, struct events *events)
 {
-    word settled = *open & bits;
-    *open &= ~bits;
+    *settled |= bits;
     UNROLLED_FOR(c, classes)
-        missed->of[c] = remove_sites_if(missed->of[c], settled, chances[c].digit[depth]);
+        events->of[c] = add_sites(events->of[c], *settled, chances[c].step[depth]);
 }
 
 /* Gives 32 bits to the first of some open `sites`, if there is one, which settles it. */
 KERNEL_INLINE void settle_first_site(const struct chance *chances, int classes, bool folded,
-                                     word bits, word sites, word *open, struct events *missed)
+                                     word bits, word sites, word *open, struct events *events)
 {
     word site = sites & -sites;
     *open -= site;
     UNROLLED_FOR(c, classes)
-        missed->of[c] = remove_sites_if_below(missed->of[c], site, bits,
-                                              folded ? chances[c].folded_rest : chances[c].rest);
+        events->of[c] = add_sites_if_below(events->of[c], site, bits,
+                                           folded ? chances[c].folded_rest : chances[c].rest);
 }
 
 /* A cell's draw, under way. Of the four sites at each x, the first that the planes leave open is
@@ -71,41 +75,40 @@ KERNEL_INLINE void settle_first_site(const struct chance *chances, int classes, 
  * 0 is thus free to stand for the folded word. */
 struct drawing {
     struct cell open, chosen;
-    struct events missed[LAYERS], folded_missed;
+    struct events events[LAYERS], folded;
 };
 
 /* Settles all but some 0.4 sites of the cell, with no branch. */
 KERNEL_INLINE void draw_planes(const struct chance *chances, int classes,
                                const struct stream *stream, struct drawing *drawing)
 {
-    word *open = drawing->open.layer;
+    word settled[LAYERS];
     UNROLLED_FOR(layer, LAYERS) {
-        open[layer] = word_of(ALL_SITES);
+        settled[layer] = word_of(0);
         UNROLLED_FOR(c, classes)
-            drawing->missed[layer].of[c] = word_of(chances[c].uncertain);
+            drawing->events[layer].of[c] = word_of(chances[c].certain);
     }
     UNROLLED_FOR(depth, PLANES) {
         struct cell bits = stream_draw(stream, depth);
         UNROLLED_FOR(layer, LAYERS)
-            settle_by_plane(chances, classes, depth, bits.layer[layer], &open[layer],
-                            &drawing->missed[layer]);
+            settle_by_plane(chances, classes, depth, bits.layer[layer], &settled[layer],
+                            &drawing->events[layer]);
     }
 
     /* One site in 32 is still open, so the four words can share one draw for four more planes. */
-    word folded = word_of(0);
+    word taken = word_of(0), folded_settled = word_of(0);
     UNROLLED_FOR(layer, LAYERS) {
-        word left = open[layer];
-        drawing->chosen.layer[layer] = left & ~folded;
-        open[layer] = left & folded;
-        folded |= left;
+        drawing->chosen.layer[layer] = ~settled[layer] & ~taken;
+        drawing->open.layer[layer] = ~settled[layer] & taken;
+        taken |= ~settled[layer];
     }
     UNROLLED_FOR(c, classes)
-        drawing->folded_missed.of[c] = word_of(ALL_SITES);
+        drawing->folded.of[c] = word_of(0);
     struct cell bits = stream_draw(stream, PLANES);
     UNROLLED_FOR(plane, FOLDED_PLANES)
-        settle_by_plane(chances, classes, PLANES + plane, bits.layer[plane], &folded,
-                        &drawing->folded_missed);
-    open[0] = folded;
+        settle_by_plane(chances, classes, PLANES + plane, bits.layer[plane], &folded_settled,
+                        &drawing->folded);
+    drawing->open.layer[0] = taken & ~folded_settled;
 }
 
 /* Gives each word of a draw to a site that is open in its layer. */
@@ -113,14 +116,16 @@ KERNEL_INLINE void settle_stragglers(const struct chance *chances, int classes, 
                                      struct drawing *drawing)
 {
     word *open = drawing->open.layer;
-    struct events *folded = &drawing->folded_missed;
+    struct events *folded = &drawing->folded;
     settle_first_site(chances, classes, true, bits.layer[0], open[0], &open[0], folded);
     /* The folded word has the most stragglers and layer 1 the fewest, so it lends an idle word. */
     word borrowing = choose(is_below(open[1], word_of(1)), open[0], word_of(0));
     settle_first_site(chances, classes, true, bits.layer[1], borrowing, &open[0], folded);
-    UNROLLED for (int layer = 1; layer < LAYERS; layer++)
+    UNROLLED_FOR(before, LAYERS - 1) {
+        int layer = before + 1;
         settle_first_site(chances, classes, false, bits.layer[layer], open[layer], &open[layer],
-                          &drawing->missed[layer]);
+                          &drawing->events[layer]);
+    }
 }
 
 KERNEL_INLINE bool any_site(struct cell sites)
@@ -134,14 +139,13 @@ KERNEL_INLINE void draw_stragglers(const struct chance *chances, int classes,
 {
     /* Nearly every warp or vector needs one round, and a quarter of the warps a second. */
     settle_stragglers(chances, classes, stream_draw(stream, PLANES + 1), drawing);
-    ROLLED for (uint32_t draw = PLANES + 2; any_site(drawing->open); draw++)
+    ROLLED_FOR(uint32_t draw = PLANES + 2; any_site(drawing->open); draw++)
         settle_stragglers(chances, classes, stream_draw(stream, draw), drawing);
 
     UNROLLED_FOR(layer, LAYERS)
         UNROLLED_FOR(c, classes)
-            events[layer].of[c] =
-                LOGIC3(~A | (B & ~C), drawing->missed[layer].of[c], drawing->chosen.layer[layer],
-                       drawing->folded_missed.of[c]);
+            events[layer].of[c] = LOGIC3(A | (B & C), drawing->events[layer].of[c],
+                                         drawing->chosen.layer[layer], drawing->folded.of[c]);
 }
 
 KERNEL_INLINE void draw_events(const struct chance *chances, int classes,

@@ -88,7 +88,7 @@ INLINE uint32_t working_warps(struct warp_range bulk)
 
 /* The climb that finishes a pass soonest, by a model fitted to an H100. */
 static inline struct shape fastest_shape(const struct layout *layout, uint32_t chains,
-                                         uint32_t blocks)
+                                         uint32_t multiprocessors)
 {
     /* Times, in units of a cell's arithmetic. Each of a multiprocessor's four schedulers needs all
      * four of its warps to hide their waits. */
@@ -98,7 +98,7 @@ static inline struct shape fastest_shape(const struct layout *layout, uint32_t c
     double best_time = 0;
     for (uint32_t climb = 1; climb <= MAX_CLIMB && climb <= layout->axis[Z].cells; climb++) {
         struct shape shape = shape_of_climbs(layout, climb);
-        uint32_t turns = divide_up(divide_up(shape.warps * chains, blocks), schedulers);
+        uint32_t turns = divide_up(divide_up(shape.warps * chains, multiprocessors), schedulers);
         uint32_t full_rounds = turns / together;
         double time =
             (full_rounds * round_of[together] + round_of[turns % together]) * (climb + setting_out);
@@ -118,6 +118,45 @@ enum { MAX_CLUSTER_BLOCKS = 16 };
 INLINE uint32_t resident_block_cells(const struct layout *layout, uint32_t blocks)
 {
     return divide_up(layout->axis[Z].cells, blocks) * (uint32_t)layout->axis[Z].step;
+}
+
+INLINE uint32_t resident_owner(uint32_t block_cells, uint32_t tid)
+{
+    return tid / block_cells;
+}
+
+/* A thread's cell. One that has none is idle, and looks on at the first of its block. */
+struct seat {
+    struct place place;
+    bool idle;
+};
+
+INLINE struct seat resident_seat(const struct layout *layout, uint32_t block_cells, uint32_t block,
+                                 uint32_t thread)
+{
+    uint32_t first = block * block_cells;
+    bool idle = thread >= block_cells || first + thread >= layout->cells;
+    struct seat seat = {place_numbered(layout, first + (idle ? 0 : thread)), idle};
+    return seat;
+}
+
+/* The events that it applies are drawn by warps, each of which takes one of these at a time. A tid
+ * past the last cell is a spare thread's. */
+struct drawing_task {
+    uint32_t pass, tid;
+};
+
+INLINE uint32_t drawing_tasks(const struct layout *layout, uint32_t passes)
+{
+    return passes * divide_up(layout->cells, WARP_THREADS);
+}
+
+INLINE struct drawing_task drawing_task_numbered(const struct layout *layout, uint32_t number,
+                                                 uint32_t lane)
+{
+    uint32_t warps = drawing_tasks(layout, 1);
+    struct drawing_task task = {number / warps, number % warps * WARP_THREADS + lane};
+    return task;
 }
 
 /* Every block has cells, and a thread for each. */

@@ -173,6 +173,8 @@ INLINE struct storage storage_by_layer(const struct layout *layout)
 
 INLINE size_t word_index(struct storage storage, uint32_t array, uint32_t tid, uint32_t layer)
 {
+    CHECK_INDEX(tid, storage.array_words / LAYERS);
+    CHECK_INDEX(layer, LAYERS);
     return (size_t)array * storage.array_words + (size_t)tid * storage.cell_step +
            (size_t)layer * storage.layer_step;
 }

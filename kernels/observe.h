@@ -37,7 +37,7 @@ KERNEL_INLINE int64_t observe_modes(const struct observation *task, const uint32
                                     enum series series)
 {
     const struct problem *problem = task->problem;
-    struct spins spins = {problem, task->spins + task->chain * problem->chain_words};
+    struct spins spins = {problem, task->spins + chain_offset(problem, task->chain)};
     struct pattern pattern = {0, {0, 0, 0, 0}};
     for (uint32_t cell = task->first_cell; cell < task->end_cell; cell += task->cell_step)
         add_cell_pattern(spins, partner, task->wave, place_numbered(&problem->model.layout, cell),
@@ -49,11 +49,12 @@ KERNEL_INLINE int64_t observe_modes(const struct observation *task, const uint32
 
 KERNEL_INLINE void observe_patterns(const struct observation *task)
 {
+    CHECK_INDEX(task->chain, task->problem->chains);
     if (is_measured(task->series, SERIES_STRUCTURE_FACTOR))
         observe_modes(task, NULL, SERIES_STRUCTURE_FACTOR);
     int32_t partner = task->chains[task->chain].partner;
     if (is_measured(task->series, SERIES_OVERLAP) && partner != NO_CHAIN) {
-        const uint32_t *words = task->spins + (size_t)partner * task->problem->chain_words;
+        const uint32_t *words = task->spins + chain_offset(task->problem, (uint32_t)partner);
         add_to_series(task, SERIES_OVERLAP, 0,
                       observe_modes(task, words, SERIES_OVERLAP_STRUCTURE_FACTOR));
     }

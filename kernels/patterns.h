@@ -14,7 +14,6 @@ KERNEL_INLINE uint32_t spins_word(struct spins spins, uint32_t parity, uint32_t 
 {
     CHECK_INDEX(parity, 2);
     CHECK_INDEX(tid, spins.problem->model.layout.cells);
-    CHECK_INDEX(layer, LAYERS);
     return spins.words[word_index(spins.problem->storage, parity, tid, layer)];
 }
 
@@ -30,6 +29,13 @@ KERNEL_INLINE uint32_t real_sites_at(const struct layout *layout, struct place p
 KERNEL_INLINE int32_t sum_signs(uint32_t bits, uint32_t sites)
 {
     return 2 * (int32_t)count_bits(bits & sites) - (int32_t)count_bits(sites);
+}
+
+KERNEL_INLINE struct phase phase_at(struct spins spins, const struct phase *wave,
+                                    uint32_t coordinate)
+{
+    CHECK_INDEX(coordinate, spins.problem->region_bytes[REGION_WAVE] / sizeof *wave);
+    return wave[coordinate];
 }
 
 struct pattern {
@@ -61,12 +67,12 @@ KERNEL_INLINE void add_cell_pattern(struct spins spins, const uint32_t *partner,
             row_sum[row] += sum;
             layer_sum += sum;
         }
-        struct phase phase = wave[LAYERS * place.along[Z] + layer];
+        struct phase phase = phase_at(spins, wave, LAYERS * place.along[Z] + layer);
         pattern->mode[Z_COSINE] += (int64_t)layer_sum * phase.cosine;
         pattern->mode[Z_SINE] += (int64_t)layer_sum * phase.sine;
     }
     UNROLLED_FOR(row, CELL_ROWS) {
-        struct phase phase = wave[CELL_ROWS * place.along[Y] + row];
+        struct phase phase = phase_at(spins, wave, CELL_ROWS * place.along[Y] + row);
         pattern->mode[Y_COSINE] += (int64_t)row_sum[row] * phase.cosine;
         pattern->mode[Y_SINE] += (int64_t)row_sum[row] * phase.sine;
         pattern->sum += row_sum[row];

@@ -28,6 +28,7 @@
 #endif
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is being declared */
 #define UNROLLED_FOR(index, count) UNROLLED for (int index = 0; (index) < (count); (index)++)
+#define ROLLED_FOR(...) ROLLED for (__VA_ARGS__)
 
 /* Live in `make CHECKED=1`. A memory checker cannot see an overrun into the next array. */
 #ifdef ISING_CHECKED

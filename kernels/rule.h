@@ -77,14 +77,14 @@ INLINE double portable_decay(double x)
     return sum;
 }
 
-/* `field` is the uniform and the random field together, along the latter. */
-static inline struct table table_make(bool heatbath, double beta, double field)
+/* `h` is the uniform field along the random one. */
+static inline struct table table_make(bool heatbath, double beta, double random_field, double h)
 {
     struct table table;
     for (int along = 0; along < MAX_CLASSES; along++) {
-        double force = (2 * along - NEIGHBOURS) + field;
+        double force = (2 * along - NEIGHBOURS) + (random_field + h);
         /* Fields typed in decimals, such as 2.3 and 0.3, cancel only to within rounding. */
-        bool free = fabs(force) < 1e-13;
+        bool free = fabs(force) <= 0x1p-51 * fmax(fabs(random_field), fabs(h));
         double boltzmann = free ? 1 : fmin(portable_decay(2 * beta * fabs(force)), 1 - 0x1p-53);
         table.against[along] = chance_of(heatbath ? boltzmann / (1 + boltzmann) : boltzmann);
         table.positive[along] = free || force > 0 ? ALL_SITES : 0;

@@ -21,7 +21,7 @@ enum purpose {
     PURPOSE_COUNT = PURPOSE_BONDS + AXES
 };
 
-enum { DRAW_BITS = 6, PURPOSE_BITS = 4, SWEEP_BITS = 52 };
+enum { DRAW_BITS = 6, PURPOSE_BITS = 4 };
 
 struct stream {
     uint64_t key;

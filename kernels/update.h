@@ -132,8 +132,7 @@ KERNEL_INLINE void tally_cell(const struct visit *at, const struct surroundings 
 KERNEL_INLINE void tally_resting_cell(struct visit *at, struct tally *tally)
 {
     bool odd = at->model->layout.odd;
-    ROLLED for (uint32_t parity = odd ? 0 : 1; parity < 2; parity++)
-    {
+    ROLLED_FOR(uint32_t parity = odd ? 0 : 1; parity < 2; parity++) {
         at->pass = pass_reading(true, odd, parity);
         struct surroundings around = gather_coupled(at);
         tally_cell(at, &around, tally);
@@ -175,7 +174,7 @@ KERNEL_INLINE void copy_chances(const struct table *table, int classes, struct c
     UNROLLED_FOR(c, classes) {
         chances[c] = table->against[c];
         if (classes == SYMMETRIC_CLASSES)
-            chances[c].uncertain = ALL_SITES; /* as is every flip that costs energy */
+            chances[c].certain = 0; /* no flip that costs energy is */
     }
 }
 
@@ -198,8 +197,7 @@ KERNEL_INLINE void update_cell(const struct visit *at, const struct rule *rule,
 {
     const int classes = model_classes(at->model);
     struct cell flips = {{word_of(0), word_of(0), word_of(0), word_of(0)}};
-    ROLLED for (uint32_t which = 0; which < at->model->tables; which++)
-    {
+    ROLLED_FOR(uint32_t which = 0; which < at->model->tables; which++) {
         const struct table *table = &rule->table[which];
         struct chance general[MAX_CLASSES];
         copy_chances(table, classes, general);

@@ -128,29 +128,30 @@ INLINE word select_bits(word mask, word if_set, word if_clear)
     return LOGIC3((A & B) | (~A & C), mask, if_set, if_clear);
 }
 
-/* `set` without `sites` if `digit` is ALL_SITES, and as it is if `digit` is 0. The set holds all
- * those sites, so a GPU can subtract them on its multiplier: its logic unit is the bottleneck. */
-INLINE word remove_sites_if(word set, word sites, uint32_t digit)
+/* Adds `sites` to a sum of sets, `times` = 1, 0 or -1 times over. A finished sum must count each
+ * site once or not at all. Then it is the same whether it is kept modulo 2, or as a whole number on
+ * a GPU's multiplier, which spares the logic unit: that is the GPU's bottleneck. */
+INLINE word add_sites(word sum, word sites, int32_t times)
 {
 #ifdef __CUDA_ARCH__
     word result;
-    asm("mad.lo.u32 %0, %1, %2, %3;" : "=r"(result) : "r"(sites), "r"(digit), "r"(set));
+    asm("mad.lo.u32 %0, %1, %2, %3;" : "=r"(result) : "r"(sites), "r"(times), "r"(sum));
     return result;
 #else
-    return LOGIC3(A & ~(B & C), set, sites, word_of(digit));
+    return LOGIC3(A ^ (B & C), sum, sites, word_of(-((uint32_t)times & 1)));
 #endif
 }
 
-/* The same if `number` is below `limit`. */
-INLINE word remove_sites_if_below(word set, word sites, word number, uint32_t limit)
+/* Adds them once if `number` is below `limit`. */
+INLINE word add_sites_if_below(word sum, word sites, word number, uint32_t limit)
 {
 #ifdef __CUDA_ARCH__
-    asm("{ .reg .pred below; setp.lt.u32 below, %2, %3; @below mad.lo.u32 %0, %1, -1, %0; }"
-        : "+r"(set)
+    asm("{ .reg .pred below; setp.lt.u32 below, %2, %3; @below mad.lo.u32 %0, %1, 1, %0; }"
+        : "+r"(sum)
         : "r"(sites), "r"(number), "r"(limit));
-    return set;
+    return sum;
 #else
-    return choose(is_below(number, word_of(limit)), set ^ sites, set);
+    return choose(is_below(number, word_of(limit)), sum ^ sites, sum);
 #endif
 }
 

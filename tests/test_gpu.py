@@ -38,7 +38,9 @@ def test_compute_sanitizer_finds_nothing(tool):
 
 
 @pytest.mark.parametrize(
-    "batch", [{"L": 64}, {"L": 130}, {"L": 33, "replicas": 3}], ids=["cluster", "main", "odd"]
+    "batch",
+    [{"L": 64}, {"L": 130}, {"L": 33, "replicas": 3, "h": 0.01}],
+    ids=["cluster", "main", "odd-with-field"],
 )
 def test_a_million_sweeps_give_the_same_bits_twice(batch):
     settings = {"T": 4.5115, "thermalize": 0, "sweeps": 10**6, "measure_every": 100, **batch}

@@ -155,6 +155,41 @@ bool check_gpu_shares(const struct subject *subject)
 }
 
 /* Thread t of block b holds cell b * block_cells + t, and looks in other blocks only along z. */
+/* Threads are seated in the order of tid, each in the block that others look for its cell in. */
+static bool check_seats(const struct subject *subject, uint32_t blocks, uint32_t block_cells)
+{
+    uint32_t next = 0;
+    for (uint32_t block = 0; block < blocks; block++) {
+        for (uint32_t thread = 0; thread < BLOCK_THREADS; thread++) {
+            struct seat seat = resident_seat(&subject->layout, block_cells, block, thread);
+            uint32_t tid = place_tid(&subject->layout, seat.place);
+            if (resident_owner(block_cells, tid) != block || (!seat.idle && tid != next++))
+                return FAULT(subject,
+                             "wrong launch: thread %u of block %u in a cluster of %u holds cell %u",
+                             thread, block, blocks, tid);
+        }
+    }
+    return next == subject->cells ||
+           FAULT(subject, "wrong launch: a cluster of %u holds only %u cells", blocks, next);
+}
+
+/* The draws that go ahead are made once for each pass and cell. */
+static bool check_drawing_tasks(const struct subject *subject)
+{
+    const uint32_t passes = 3;
+    uint32_t next = 0;
+    for (uint32_t thread = 0; thread < drawing_tasks(&subject->layout, passes) * WARP_THREADS;
+         thread++) {
+        struct drawing_task task =
+            drawing_task_numbered(&subject->layout, thread / WARP_THREADS, thread % WARP_THREADS);
+        if (task.tid < subject->cells && task.pass * subject->cells + task.tid != next++)
+            return FAULT(subject, "wrong launch: drawing thread %u takes cell %u of pass %u",
+                         thread, task.tid, task.pass);
+    }
+    return next == passes * subject->cells ||
+           FAULT(subject, "wrong launch: only %u cells of %u passes are drawn ahead", next, passes);
+}
+
 static bool check_cluster(const struct subject *subject, uint32_t blocks)
 {
     uint32_t block_cells = resident_block_cells(&subject->layout, blocks);
@@ -174,7 +209,7 @@ static bool check_cluster(const struct subject *subject, uint32_t blocks)
                              blocks, TRIPLE_OF(place), "xyz"[axis]);
         }
     }
-    return true;
+    return check_seats(subject, blocks, block_cells) && check_drawing_tasks(subject);
 }
 
 /* No neighbour is more than a slab away, counting round the lattice. So if each member has a slab,

@@ -25,7 +25,8 @@ COUNTS_BITS static void observe_part(const struct engine *engine, unsigned serie
     if (series & TALLIED_SERIES) {
         struct tally_sum sum = {0};
         engine->vectors->tally(&range, &sum);
-        add_tally(&engine->totals, problem, row, chain, sum, part == 0);
+        struct ledger ledger = ledger_open(problem, row, chain, part == 0);
+        ledger_add(&engine->totals, &ledger, 0, sum);
     }
     struct observation task = {
         .problem = problem,
@@ -64,12 +65,11 @@ void cpu_exchange(struct engine *engine, uint64_t round, struct row row)
     for (uint32_t colder = 0; colder < problem->chains; colder++) {
         if (!swap_is_offered(&chains[colder], round))
             continue;
-        CHECK_INDEX(chains[colder].hotter, problem->chains);
         bool accepted =
             swap_is_accepted(problem, chains, engine->totals.values, row, colder, round);
         record_offer(chains, engine->region[REGION_LADDERS], colder, accepted);
-        uint32_t *cold = spins + colder * problem->chain_words;
-        uint32_t *hot = spins + (size_t)chains[colder].hotter * problem->chain_words;
+        uint32_t *cold = spins + chain_offset(problem, colder);
+        uint32_t *hot = spins + chain_offset(problem, (uint32_t)chains[colder].hotter);
         size_t words = accepted ? problem->chain_words : 0;
 #pragma omp simd
         for (size_t i = 0; i < words; i++) {
@@ -100,5 +100,5 @@ void cpu_correlate(struct engine *engine)
 #pragma omp parallel for num_threads(cpu_threads_worth(engine, distances))
     for (uint32_t i = 0; i < problem->chains * distances; i++)
         sums[i] = chain_correlation(
-            (struct spins){problem, words + i / distances * problem->chain_words}, i % distances);
+            (struct spins){problem, words + chain_offset(problem, i / distances)}, i % distances);
 }

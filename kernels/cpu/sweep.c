@@ -17,10 +17,12 @@ struct cell_range cpu_cell_range(const struct engine *engine, uint32_t chain, ui
     const struct layout *layout = &problem->model.layout;
     const struct rule *rule = (const struct rule *)engine->region[REGION_RULES] + chain;
     CHECK_INDEX(chain, problem->chains);
+    CHECK_INDEX((rule->sample + 1) * problem->sample_words,
+                problem->region_bytes[REGION_DISORDER] / sizeof(uint32_t) + 1);
     struct cell_range range = {
         .problem = problem,
         .rule = rule,
-        .spins = (uint32_t *)engine->region[REGION_SPINS] + chain * problem->chain_words,
+        .spins = (uint32_t *)engine->region[REGION_SPINS] + chain_offset(problem, chain),
         .disorder = (const uint32_t *)engine->region[REGION_DISORDER] +
                     rule->sample * problem->sample_words,
         .first = team_boundary(layout, part, parts),
@@ -130,19 +132,17 @@ static void sweep_part(const struct engine *engine, struct member member, struct
     struct piece pieces[MOST_PIECES];
     uint32_t count = cut_pieces(engine, member, pieces);
     uint32_t passes = passes_per_sweep(engine->problem.model.layout.odd);
+    struct ledger ledger = ledger_open(&engine->problem, row, member.chain, member.part == 0);
     size_t taken = 0;
     for (uint64_t sweep = stretch.from; sweep < stretch.to; sweep++) {
-        bool measure = measurement_is_due(&stretch, taken, sweep + 1);
+        bool measure = measurement_time(&stretch, taken) == sweep + 1;
         struct tally_sum sum = {0};
         for (uint32_t pass = 0; pass < passes; pass++)
             for (uint32_t i = 0; i < count; i++)
                 update_piece(engine, &pieces[i], sweep, pass,
                              measure && pass + 1 == passes ? &sum : NULL);
-        if (measure) {
-            add_tally(&engine->totals, &engine->problem, row, member.chain, sum, member.part == 0);
-            row.index++;
-            taken++;
-        }
+        if (measure)
+            ledger_add(&engine->totals, &ledger, taken++, sum);
     }
 }
 

@@ -54,7 +54,7 @@ static __global__ void __launch_bounds__(THREADS)
                                false};
             tally_resting_cell(&at, &tally);
         }
-        add_warp_tally(batch, model, row, chain, tally, first == 0);
+        add_warp_tally(batch, model, ledger_open(&batch.problem, row, chain, first == 0), 0, tally);
     }
     struct totals totals = {batch.totals};
     observation task = {&batch.problem,
@@ -122,7 +122,7 @@ static __global__ void __launch_bounds__(THREADS)
     const uint32_t chain = mine.chain, distance = blockIdx.y;
     if (chain >= batch.problem.chains)
         return;
-    struct spins spins = {&batch.problem, all_words(batch) + chain * batch.problem.chain_words};
+    struct spins spins = {&batch.problem, all_words(batch) + chain_offset(&batch.problem, chain)};
     int64_t sum = 0;
     for (uint32_t cell = mine.first; cell < layout->cells; cell += mine.step)
         sum += cell_correlation(spins, place_numbered(layout, cell), distance);

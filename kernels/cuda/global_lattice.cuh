@@ -8,6 +8,7 @@
 struct lattice {
     device_array<uint4> spins, disorder;
     uint32_t cells;
+    bool odd;
     pass_gate *gate;
 };
 
@@ -18,7 +19,8 @@ KERNEL_INLINE struct lattice lattice_of(const device_batch &batch, const struct 
     uint32_t sample_cells = model_disorder_arrays(model) * cells;
     size_t sample = sample_cells > 0 ? batch.rules[chain].sample : 0;
     return {batch.spins.slice((size_t)chain * chain_cells, chain_cells).settled(),
-            batch.disorder.slice(sample * sample_cells, sample_cells).settled(), cells, gate};
+            batch.disorder.slice(sample * sample_cells, sample_cells).settled(), cells,
+            model->layout.odd, gate};
 }
 
 KERNEL_INLINE uint4 &cell_at(const struct lattice *lattice, uint32_t array, uint32_t tid)
@@ -27,9 +29,18 @@ KERNEL_INLINE uint4 &cell_at(const struct lattice *lattice, uint32_t array, uint
     return lattice->spins[cell_index(lattice->cells, array, tid)];
 }
 
-KERNEL_INLINE uint4 &cell_along_z(const struct lattice *lattice, uint32_t array, uint32_t tid)
+/* A step from the thread's own address is cheaper than a new index, unless the array varies too. */
+KERNEL_INLINE uint4 &cell_in_slab(const struct lattice *lattice, uint32_t tid, struct reach reach)
 {
-    return cell_at(lattice, array, tid);
+    if (lattice->odd)
+        return cell_at(lattice, reached_array(reach), reached_tid(reach, tid));
+    CHECK_INDEX(reached_tid(reach, tid), lattice->cells);
+    return (&cell_at(lattice, reached_array(reach), tid))[reached_step(reach)];
+}
+
+KERNEL_INLINE uint4 &cell_along_z(const struct lattice *lattice, uint32_t tid, struct reach reach)
+{
+    return cell_in_slab(lattice, tid, reach);
 }
 
 KERNEL_INLINE struct cell load_disorder(const struct lattice *lattice, uint32_t tid, uint32_t array)

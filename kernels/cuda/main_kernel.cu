@@ -54,16 +54,20 @@ KERNEL_INLINE void climb_with_warp(const device_batch &batch, const struct model
         update_at(0);
         lattice.gate = nullptr;
     }
-    ROLLED for (uint32_t step = first_apart; step < now.shape.climb; step++) update_at(step);
+    ROLLED_FOR(uint32_t step = first_apart; step < now.shape.climb; step++)
+        update_at(step);
     if (now.measure)
-        add_warp_tally(batch, model, now.row, chain, tally, chain_warp == 0);
+        add_warp_tally(batch, model, ledger_open(&batch.problem, now.row, chain, chain_warp == 0),
+                       0, tally);
 }
 
-template <variant VARIANT, bool ODD>
+/* Each thing that the compiler is told to be absent frees registers; there are none to spare. */
+template <variant VARIANT, bool ODD, bool MAY_HAVE_BONDS>
 static __global__ void __launch_bounds__(BLOCK_THREADS, 1) sweep_batch(KERNEL_ARGUMENT main_job job)
 {
     struct model model = model_as(job.batch.problem.model, VARIANT);
     model.layout.odd = ODD;
+    model.bonds = model.bonds && MAY_HAVE_BONDS;
     const uint32_t warp = warp_number(), chains = job.batch.problem.chains;
     __shared__ block_gate shared_gate;
     if (warp == 0 && lane_number() == 0)
@@ -79,16 +83,15 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1) sweep_batch(KERNEL_AR
     moment now;
     now.row = job.row;
     for (now.sweep = job.stretch.from; now.sweep < job.stretch.to; now.sweep++) {
-        bool due = measurement_is_due(&job.stretch, now.row.index - job.row.index, now.sweep + 1);
+        bool due = measurement_time(&job.stretch, now.row.index - job.row.index) == now.sweep + 1;
         uint32_t passes = passes_per_sweep(model.layout.odd);
-        ROLLED for (uint32_t pass = 0; pass < passes; pass++)
-        {
+        ROLLED_FOR(uint32_t pass = 0; pass < passes; pass++) {
             now.pass = pass_numbered(model.padded, model.layout.odd, pass);
             now.shape = now.pass.seam ? job.plan.seam : job.plan.bulk;
             now.shape.seam = now.pass.seam;
             now.measure = !ODD && due && pass + 1 == passes;
             warp_range range = now.pass.seam ? seam : bulk;
-            ROLLED for (uint32_t next = range.first + warp; next < range.end; next += gate.warps)
+            ROLLED_FOR(uint32_t next = range.first + warp; next < range.end; next += gate.warps)
                 climb_with_warp(job.batch, &model, now, next, &gate);
             gate_arrive(&gate);
         }
@@ -96,20 +99,23 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1) sweep_batch(KERNEL_AR
     }
 }
 
-static const void *kernel_for(enum variant variant, bool odd)
+static const void *kernel_for(enum variant variant, bool odd, bool bonds)
 {
-    void (*kernel)(main_job) = sweep_batch<VARIANT_PLAIN, false>;
+    void (*kernel)(main_job) = sweep_batch<VARIANT_PLAIN, false, false>;
     if (variant == VARIANT_SYMMETRIC)
-        kernel = odd ? sweep_batch<VARIANT_SYMMETRIC, true> : sweep_batch<VARIANT_SYMMETRIC, false>;
+        kernel = odd     ? sweep_batch<VARIANT_SYMMETRIC, true, true>
+                 : bonds ? sweep_batch<VARIANT_SYMMETRIC, false, true>
+                         : sweep_batch<VARIANT_SYMMETRIC, false, false>;
     if (variant == VARIANT_GENERAL)
-        kernel = odd ? sweep_batch<VARIANT_GENERAL, true> : sweep_batch<VARIANT_GENERAL, false>;
+        kernel = odd ? sweep_batch<VARIANT_GENERAL, true, true>
+                     : sweep_batch<VARIANT_GENERAL, false, true>;
     return (const void *)kernel;
 }
 
 cudaError_t main_kernel_loads(void)
 {
     cudaFuncAttributes attributes;
-    return cudaFuncGetAttributes(&attributes, kernel_for(VARIANT_PLAIN, false));
+    return cudaFuncGetAttributes(&attributes, kernel_for(VARIANT_PLAIN, false, false));
 }
 
 main_plan main_plan_create(const struct problem *problem, uint32_t multiprocessors)
@@ -123,6 +129,9 @@ main_plan main_plan_create(const struct problem *problem, uint32_t multiprocesso
     plan.blocks = launch_blocks(plan.bulk, problem->chains, multiprocessors);
     plan.shared_chains = plan.bulk.warps > 1 || (layout->odd && plan.seam.warps > 1);
     plan.arrivals = device_array<uint32_t>::zeroed(1);
+    /* Every long run wraps the count round. Starting just short of that makes every test do so. */
+    plan.arrivals.fill(0, 0xFF, 1);
+    plan.arrived = UINT32_MAX;
     return plan;
 }
 
@@ -133,9 +142,9 @@ void main_sweep(struct engine *engine, struct stretch stretch, struct row row)
     main_job job = {engine->batch, *plan, stretch, row};
     void *arguments[] = {&job};
     /* A cooperative launch fails, where a plain one would hang, if the blocks cannot all run. */
-    CUDA_CHECK(cudaLaunchCooperativeKernel(kernel_for(model->variant, model->layout.odd),
-                                           dim3(plan->blocks), main_block(), arguments, 0,
-                                           nullptr));
+    CUDA_CHECK(
+        cudaLaunchCooperativeKernel(kernel_for(model->variant, model->layout.odd, model->bonds),
+                                    dim3(plan->blocks), main_block(), arguments, 0, nullptr));
     if (plan->shared_chains)
         plan->arrived += (uint32_t)(stretch.to - stretch.from) *
                          passes_per_sweep(model->layout.odd) * plan->blocks;

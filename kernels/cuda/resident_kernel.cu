@@ -20,22 +20,23 @@ KERNEL_INLINE uint4 &event_words(const resident_job &job, uint32_t pass, int eve
 static __global__ void __launch_bounds__(DRAWING_WARPS *WARP_THREADS, 4)
     draw_ahead(KERNEL_ARGUMENT resident_job job)
 {
-    const uint32_t chain = blockIdx.y, cells = job.batch.problem.model.layout.cells;
+    const struct layout *layout = &job.batch.problem.model.layout;
+    const uint32_t chain = blockIdx.y;
     const uint32_t passes = 2 * (uint32_t)(job.stretch.to - job.stretch.from);
-    const uint32_t warps = divide_up(cells, WARP_THREADS);
     const struct rule *rule = &job.batch.rules[chain];
     const uint64_t key = rule->key;
     struct chance chances[SYMMETRIC_CLASSES];
     copy_chances(rule->table, SYMMETRIC_CLASSES, chances);
-    for (uint32_t task = blockIdx.x * DRAWING_WARPS + warp_number(); task < passes * warps;
-         task += gridDim.x * DRAWING_WARPS) {
-        uint32_t pass = task / warps, tid = (task - pass * warps) * WARP_THREADS + lane_number();
-        struct stream stream = {key, job.stretch.from + pass / 2, PURPOSE_PASS + pass % 2, tid};
+    for (uint32_t number = blockIdx.x * DRAWING_WARPS + warp_number();
+         number < drawing_tasks(layout, passes); number += gridDim.x * DRAWING_WARPS) {
+        drawing_task task = drawing_task_numbered(layout, number, lane_number());
+        struct stream stream = {key, job.stretch.from + task.pass / 2, PURPOSE_PASS + task.pass % 2,
+                                task.tid};
         struct events events[LAYERS];
         draw_events(chances, SYMMETRIC_CLASSES, &stream, events);
         UNROLLED_FOR(c, SYMMETRIC_CLASSES)
-            if (tid < cells)
-                event_words(job, pass, c, chain, tid) =
+            if (task.tid < layout->cells)
+                event_words(job, task.pass, c, chain, task.tid) =
                     make_uint4(events[0].of[c], events[1].of[c], events[2].of[c], events[3].of[c]);
     }
 #if DEVICE_IS_HOPPER
@@ -60,25 +61,31 @@ KERNEL_INLINE uint4 &cell_at(const struct lattice *lattice, uint32_t array, uint
     return lattice->held[array][tid - lattice->first];
 }
 
-KERNEL_INLINE uint4 &cell_along_z(const struct lattice *lattice, uint32_t array, uint32_t tid)
+KERNEL_INLINE uint4 &cell_in_slab(const struct lattice *lattice, uint32_t tid, struct reach reach)
+{
+    return cell_at(lattice, reached_array(reach), reached_tid(reach, tid));
+}
+
+KERNEL_INLINE uint4 &cell_along_z(const struct lattice *lattice, uint32_t tid, struct reach reach)
 {
 #if DEVICE_IS_HOPPER
     if (lattice->clustered) {
-        uint32_t block = tid / lattice->block_cells;
+        uint32_t block = resident_owner(lattice->block_cells, reached_tid(reach, tid));
         struct lattice theirs = *lattice;
         theirs.first = block * lattice->block_cells;
         CHECK_INDEX(block, gridDim.x);
         return *static_cast<uint4 *>(
-            __cluster_map_shared_rank(&cell_at(&theirs, array, tid), block));
+            __cluster_map_shared_rank(&cell_in_slab(&theirs, tid, reach), block));
     }
 #endif
-    return cell_at(lattice, array, tid);
+    return cell_in_slab(lattice, tid, reach);
 }
 
 /* These two serve only models that the main kernel takes. */
 KERNEL_INLINE struct cell load_disorder(const struct lattice *, uint32_t, uint32_t)
 {
     __trap();
+    return {};
 }
 
 KERNEL_INLINE void await_previous_pass(const struct lattice *)
@@ -86,7 +93,8 @@ KERNEL_INLINE void await_previous_pass(const struct lattice *)
 }
 
 /* The barrier between passes, in two halves. cluster.sync() would also order main memory, at three
- * times the cost. */
+ * times the cost. Reads from other blocks need no fence: the store that it orders waited for them.
+ */
 template <bool CLUSTERED> KERNEL_INLINE void announce_pass(void)
 {
 #if DEVICE_IS_HOPPER
@@ -151,14 +159,14 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
     model.bonds = model.layout.odd = false;
     const uint32_t chain = blockIdx.y, cells = model.layout.cells;
     const uint32_t block_cells = resident_block_cells(&model.layout, CLUSTERED ? gridDim.x : 1);
-    const uint32_t first_cell = CLUSTERED ? blockIdx.x * block_cells : 0;
-    const uint32_t thread = threadIdx.y * WARP_THREADS + lane_number();
-    const bool idle = thread >= block_cells || first_cell + thread >= cells;
-    const struct place place = place_numbered(&model.layout, first_cell + (idle ? 0 : thread));
+    const uint32_t block = CLUSTERED ? blockIdx.x : 0,
+                   thread = threadIdx.y * WARP_THREADS + lane_number();
+    const auto [place, idle] = resident_seat(&model.layout, block_cells, block, thread);
     const uint32_t tid = place_tid(&model.layout, place);
-    const struct lattice lattice = {held, cells, block_cells, first_cell, CLUSTERED};
+    const struct lattice lattice = {held, cells, block_cells, block * block_cells, CLUSTERED};
     const struct edges edges = edges_at(&model.layout, place.along);
-    const device_array<uint4> spins = job.batch.spins.slice((size_t)chain * 2 * cells, 2 * cells);
+    const device_array<uint4> spins =
+        job.batch.spins.slice((size_t)chain * 2 * cells, (size_t)2 * cells);
 
     pass_events ahead[PASSES_AHEAD];
     UNROLLED_FOR(pass, PASSES_AHEAD)
@@ -172,15 +180,17 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
     /* Counted in passes, from the start of the launch. */
     const uint32_t passes = 2 * (uint32_t)(job.stretch.to - job.stretch.from);
     uint32_t measured_pass = 2 * (uint32_t)(job.stretch.first_measured - job.stretch.from) - 1;
-    uint32_t measurements_left = (uint32_t)job.stretch.measurements;
-    struct row row = job.row;
-    ROLLED for (uint32_t first = 0; first < passes; first += PASSES_AHEAD)
-    {
+    uint32_t taken = 0;
+    struct ledger ledger = ledger_open(&job.batch.problem, job.row, chain, block + thread == 0);
+    /* Hides where these came from, or the compiler works them out again at every measurement. */
+    asm(""
+        : "+l"(ledger.energy), "+l"(ledger.magnetization), "+l"(ledger.sites), "+r"(ledger.weight));
+    ROLLED_FOR(uint32_t first = 0; first < passes; first += PASSES_AHEAD) {
         UNROLLED_FOR(step, PASSES_AHEAD) {
             uint32_t pass = first + step, parity = step % 2;
             if (parity == 0 && pass >= passes)
                 break;
-            bool measure = parity == 1 && pass == measured_pass && measurements_left > 0;
+            bool measure = parity == 1 && pass == measured_pass && taken < job.stretch.measurements;
             struct visit at = {
                 &lattice, &model, pass_for_thread(pass_numbered(model.padded, false, parity), idle),
                 edges,    tid,    idle};
@@ -189,9 +199,7 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
             announce_pass<CLUSTERED>();
             ahead[step] = fetch_events(job, pass + PASSES_AHEAD, tid);
             if (measure) {
-                add_warp_tally(job.batch, &model, row, chain, tally, first_cell + thread == 0);
-                row.index++;
-                measurements_left--;
+                add_warp_tally(job.batch, &model, ledger, taken++, tally);
                 measured_pass += 2 * (uint32_t)job.stretch.measure_every;
             }
             await_other_threads<CLUSTERED>();

@@ -7,6 +7,7 @@
 enum {
     MOST_THREADS = 33000,   /* in a batch: beyond them the main kernel is as fast */
     EVENT_BYTES = 12 << 20, /* in each of two buffers, which then stay in an H100's L2 cache */
+    DRAWING_BLOCKS = 8,     /* for each multiprocessor: twice what fit, to even out their ends */
     FEWEST_SWEEPS = 14,     /* in a buffer: with fewer, launches cost more than the cache gains */
 };
 
@@ -20,20 +21,20 @@ static bool could_be_resident(const struct problem *problem)
            warps * WARP_THREADS <= MOST_THREADS && !(setting && strcmp(setting, "0") == 0);
 }
 
-static size_t pass_events(const struct problem *problem)
+static size_t events_in_pass(const struct problem *problem)
 {
     return (size_t)batch_cells(problem) * SYMMETRIC_CLASSES;
 }
 
 static size_t buffer_sweeps(const struct problem *problem)
 {
-    size_t cached = EVENT_BYTES / sizeof(uint4) / (2 * pass_events(problem));
+    size_t cached = EVENT_BYTES / sizeof(uint4) / (2 * events_in_pass(problem));
     return cached > FEWEST_SWEEPS ? cached : (size_t)FEWEST_SWEEPS;
 }
 
 static size_t buffer_events(const struct problem *problem)
 {
-    return (2 * buffer_sweeps(problem) + PASSES_AHEAD) * pass_events(problem);
+    return (2 * buffer_sweeps(problem) + PASSES_AHEAD) * events_in_pass(problem);
 }
 
 size_t resident_scratch_bytes(const struct problem *problem)
@@ -129,7 +130,7 @@ void resident_sweep(struct engine *engine, struct stretch stretch, struct row ro
     const struct problem *problem = &engine->batch.problem;
     const resident_plan *plan = &engine->resident;
     launch applying = applying_launch(problem, plan->cluster_blocks);
-    uint32_t drawing_blocks = divide_up(8 * engine->multiprocessors, problem->chains);
+    uint32_t drawing_blocks = divide_up(DRAWING_BLOCKS * engine->multiprocessors, problem->chains);
     launch drawing = {drawing_kernel(),
                       dim3(drawing_blocks, problem->chains),
                       dim3(WARP_THREADS, DRAWING_WARPS),

@@ -8,8 +8,8 @@
 
 template <class Integer> KERNEL_INLINE Integer warp_sum(Integer value)
 {
-    UNROLLED for (int distance = WARP_THREADS / 2; distance > 0; distance /= 2) value +=
-        __shfl_xor_sync(WHOLE_WARP, value, distance);
+    UNROLLED_FOR(halving, 5)
+        value += __shfl_xor_sync(WHOLE_WARP, value, WARP_THREADS / 2 >> halving);
     return value;
 }
 
@@ -31,13 +31,14 @@ KERNEL_INLINE void add_total(const struct totals *totals, size_t index, int64_t 
 }
 
 KERNEL_INLINE void add_warp_tally(const device_batch &batch, const struct model *model,
-                                  struct row row, uint32_t chain, struct tally tally, bool first)
+                                  struct ledger ledger, size_t measurement, struct tally tally)
 {
     struct totals totals = {batch.totals};
     tally_sum sum = {warp_sum(tally.opposed), warp_sum(tally.up),
                      model->field ? warp_sum(tally.aligned) : 0};
+    ledger.has_alignment = model->field; /* known when the kernel is compiled */
     if (lane_number() == 0)
-        add_tally(&totals, &batch.problem, row, chain, sum, first);
+        ledger_add(&totals, &ledger, measurement, sum);
 }
 
 KERNEL_INLINE struct cell cell_of(uint4 words)
@@ -51,14 +52,14 @@ KERNEL_INLINE uint4 words_of(struct cell cell)
     return make_uint4(cell.layer[0], cell.layer[1], cell.layer[2], cell.layer[3]);
 }
 
-/* The accessors of gather.h and update.h, for any struct lattice that says where a cell is. */
-KERNEL_INLINE uint4 &cell_at(const struct lattice *lattice, uint32_t array, uint32_t tid);
-/* The same for a cell in another slab, which may be held elsewhere. */
-KERNEL_INLINE uint4 &cell_along_z(const struct lattice *lattice, uint32_t array, uint32_t tid);
+/* The accessors of gather.h and update.h, for any struct lattice that says where a cell is. Only a
+ * reach along z can leave the slab, and so the block that holds it. */
+KERNEL_INLINE uint4 &cell_in_slab(const struct lattice *lattice, uint32_t tid, struct reach reach);
+KERNEL_INLINE uint4 &cell_along_z(const struct lattice *lattice, uint32_t tid, struct reach reach);
 
 KERNEL_INLINE struct cell load_cell(const struct lattice *lattice, uint32_t tid, struct reach reach)
 {
-    return cell_of(cell_at(lattice, reached_array(reach), reached_tid(reach, tid)));
+    return cell_of(cell_in_slab(lattice, tid, reach));
 }
 
 KERNEL_INLINE word load_layer(const struct lattice *lattice, uint32_t tid, struct reach reach,
@@ -66,14 +67,13 @@ KERNEL_INLINE word load_layer(const struct lattice *lattice, uint32_t tid, struc
 {
     uint32_t wanted = reach.detour ? detour_layer : layer;
     CHECK_INDEX(wanted, LAYERS);
-    uint4 &words = cell_along_z(lattice, reached_array(reach), reached_tid(reach, tid));
-    return reinterpret_cast<uint32_t *>(&words)[wanted];
+    return reinterpret_cast<uint32_t *>(&cell_along_z(lattice, tid, reach))[wanted];
 }
 
 KERNEL_INLINE void store_cell(const struct lattice *lattice, uint32_t tid, struct reach reach,
                               struct cell cell)
 {
-    cell_at(lattice, reached_array(reach), reached_tid(reach, tid)) = words_of(cell);
+    cell_in_slab(lattice, tid, reach) = words_of(cell);
 }
 
 #endif

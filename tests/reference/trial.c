@@ -91,13 +91,15 @@ static struct batch_spec spec_of(const struct trial *trial)
 {
     int count = trial->samples * trial->temperatures * trial->replicas;
     struct chain *chains = allocate((size_t)count, sizeof *chains);
+    /* Rungs must be close for large lattices to swap. */
+    double spacing = trial->exchange_every > 0 ? 2.4 / sqrt((double)site_count(trial->side)) : 0.3;
     for (int c = 0; c < count; c++) {
         int replica = c % trial->replicas, rung = c / trial->replicas % trial->temperatures;
         int sample = c / trial->replicas / trial->temperatures;
         bool has_hotter = trial->exchange_every > 0 && rung + 1 < trial->temperatures;
         chains[c] = (struct chain){
             .key = scramble((uint64_t)c),
-            .beta = trial->zero_temperature && rung == 0 ? INFINITY : 1 / (4.2 + 0.3 * rung),
+            .beta = trial->zero_temperature && rung == 0 ? INFINITY : 1 / (4.2 + spacing * rung),
             .h = sample % 2 == 0   ? 0
                  : sample % 4 == 1 ? trial->h
                                    : -trial->h,
@@ -274,6 +276,14 @@ static const char *first_difference(const struct outcome *a, const struct outcom
     return text;
 }
 
+static bool swapped_nothing(const struct outcome *outcome)
+{
+    double swaps = 0;
+    for (size_t c = 0; c < outcome->chains; c++)
+        swaps += *value_at(outcome, SERIES_SWAPS, c, outcome->measurements - 1);
+    return swaps == 0;
+}
+
 static const char *differs(struct trial trial, bool from_reference)
 {
     trial = with_defaults(trial);
@@ -286,6 +296,8 @@ static const char *differs(struct trial trial, bool from_reference)
         from_reference ? run_reference(&trial, &spec) : run_batch(&trial, &spec, 1);
     const char *difference =
         first_difference(&got, &expected, trial.side, from_reference ? 1e-6 : 0);
+    if (!difference && trial.exchange_every > 0 && swapped_nothing(&got))
+        difference = "a trial of tempering accepted no swap, and so showed nothing";
     outcome_free(&got);
     outcome_free(&expected);
     free((void *)spec.chains);
