@@ -160,15 +160,22 @@ def test_a_run_past_the_free_disk_is_refused():
     assert not parts_of("run.h5").exists()
 
 
-def test_a_lattice_too_large_is_refused_with_bytes_needed_and_free():
+def refusal_within_a_gibibyte(**settings):
     if b"__asan_init" in ISING.read_bytes():
         pytest.skip("AddressSanitizer cannot start under a limit on address space")
-    refused = ising(
-        *command("run.h5", L=2048, backend="cpu"),
+    return ising(
+        *command("run.h5", backend="cpu", **settings),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)),
         expect=2,
-    )
-    needed, free = map(int, re.findall(r"(\d+) bytes", refused.stderr))
+    ).stderr
+
+
+def test_the_disk_is_checked_before_the_chains_are_listed():
+    assert "not enough disk space" in refusal_within_a_gibibyte(L="4:2048:2045", replicas=10**7)
+
+
+def test_a_lattice_too_large_is_refused_with_bytes_needed_and_free():
+    needed, free = map(int, re.findall(r"(\d+) bytes", refusal_within_a_gibibyte(L=2048)))
     assert free < 1 << 30 < needed
 
 

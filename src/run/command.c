@@ -25,7 +25,6 @@ struct choice {
 /* A target that has work to do. */
 struct work {
     struct target *target;
-    struct run_info info;
     struct memory_plan memory;
     struct disk_plan disk;
 };
@@ -84,24 +83,42 @@ static void print_backend(FILE *stream, const char *prefix, struct choice choice
             choice.why_no_gpu ? choice.why_no_gpu : "");
 }
 
-static struct work plan_work(const struct survey *survey, struct target *target,
-                             enum backend backend)
+/* It lists every chain, so only one size has it at a time. */
+static struct run_info describe_run(const struct target *target, enum backend backend)
 {
-    struct work work = {target, .info = run_info_create(&target->job)};
-    struct run_info *info = &work.info;
-    info->path = target->path;
-    info->build = build_name();
-    info->hardware = backend_hardware(backend);
+    struct run_info info = run_info_create(&target->job);
+    info.path = target->path;
+    info.build = build_name();
+    info.hardware = backend_hardware(backend);
     const struct run_info *saved = target->saved ? reader_info(target->saved) : NULL;
     if (saved && target->saved->is_checkpoint)
-        info->id = saved->id;
-    for (size_t c = 0; c < info->n_chains; c++)
-        info->chains[c].key = saved ? saved->chains[c].key : job_chain_key(&target->job, c, 0);
-    if (!saved && survey->start)
-        start_check(survey->start, info);
-    work.memory = memory_plan_of(info, backend);
-    work.disk = disk_plan_of(info, saved ? parts_bytes(&target->saved->parts, &target->folder) : 0);
-    return work;
+        info.id = saved->id;
+    for (size_t c = 0; c < info.n_chains; c++)
+        info.chains[c].key = saved ? saved->chains[c].key : job_chain_key(&target->job, c, 0);
+    return info;
+}
+
+/* Returns how many there are. Their memory is not yet planned. */
+static size_t list_works(const struct survey *survey, struct work *works)
+{
+    size_t n_works = 0;
+    for (struct target *target = survey->targets; target < survey->targets + survey->n_targets;
+         target++) {
+        if (target->action == ACTION_KEEP)
+            continue;
+        double stored = target->saved ? parts_bytes(&target->saved->parts, &target->folder) : 0;
+        works[n_works++] = (struct work){target, .disk = disk_plan_of(&target->job, stored)};
+    }
+    return n_works;
+}
+
+static void plan_work(struct work *work, const struct reader *start, enum backend backend)
+{
+    struct run_info info = describe_run(work->target, backend);
+    if (start && !work->target->saved)
+        start_check(start, &info);
+    work->memory = memory_plan_of(&info, backend);
+    run_info_free(&info);
 }
 
 /* Sizes run in turn, so each needs its peak beside the finished files of those before it. */
@@ -115,10 +132,10 @@ static double disk_needed(const struct work *works, size_t n_works)
     return peak;
 }
 
-static void check_resources(const struct work *works, size_t n_works)
+static void check_disk(const struct work *works, size_t n_works)
 {
-    for (size_t i = 0; i < n_works; i++)
-        memory_plan_check(&works[i].memory, &works[i].info.job);
+    if (n_works == 0)
+        return;
     const char *path = works[0].target->folder.output;
     double needed = disk_needed(works, n_works), available = disk_free_bytes(path);
     if (needed > available)
@@ -141,7 +158,7 @@ static void verify_saved(const struct work *works, size_t n_works, double time_l
 
 static void print_work(const struct work *work)
 {
-    const struct job *job = &work->info.job;
+    const struct job *job = &work->target->job;
     const struct memory_plan *memory = &work->memory;
     printf("#   each chain: %s, %s, %s\n", phrase_count(job->total_sweeps, "sweep").text,
            phrase_count(job->measurements.count, "measurement").text,
@@ -178,7 +195,7 @@ static void print_dry_run(const struct survey *survey, struct choice choice,
 
 static void announce(const struct work *work)
 {
-    const struct job *job = &work->info.job;
+    const struct job *job = &work->target->job;
     fprintf(stderr, "L = %d: %s, %s, into %s", job->size->side,
             phrase_count(job->n_chains, "chain").text,
             phrase_count(job->total_sweeps, "sweep").text, work->target->path);
@@ -190,29 +207,34 @@ static void announce(const struct work *work)
     fputc('\n', stderr);
 }
 
-static void publish_empty_share(struct work *work)
+static void publish_empty_share(struct folder *folder, struct run_info *info)
 {
-    run_info_set_progress(&work->info, 0, work->info.job.total_sweeps);
+    run_info_set_progress(info, 0, info->job.total_sweeps);
     struct workers *workers = workers_create(1);
-    struct folder *folder = &work->target->folder;
-    output_publish(output_create(folder, &work->info), folder, &work->info, workers);
+    output_publish(output_create(folder, info), folder, info, workers);
     workers_free(workers);
 }
 
-static bool do_work(struct work *work, struct reader *start, bool is_quiet)
+static bool do_work(const struct work *work, struct reader *start, const char *config,
+                    bool is_quiet)
 {
     struct target *target = work->target;
     if (!is_quiet)
         announce(work);
-    if (work->info.n_chains == 0) {
-        publish_empty_share(work);
-        return true;
+    struct run_info info = describe_run(target, work->memory.backend);
+    info.config = config;
+    bool is_done = info.n_chains == 0;
+    if (is_done) {
+        publish_empty_share(&target->folder, &info);
+    } else {
+        if (start && !target->saved) {
+            start_import(start, &target->folder, &info);
+            target->saved = source_open_checkpoint(target->path);
+        }
+        is_done = loop_run(&target->folder, &info, target->saved, &work->memory, is_quiet);
     }
-    if (start && !target->saved) {
-        start_import(start, &target->folder, &work->info);
-        target->saved = source_open_checkpoint(target->path);
-    }
-    return loop_run(&target->folder, &work->info, target->saved, &work->memory, is_quiet);
+    run_info_free(&info);
+    return is_done;
 }
 
 static void print_results(const struct survey *survey)
@@ -245,9 +267,9 @@ static int run_all(struct survey *survey, struct choice choice, struct work *wor
     char *config = config_text(survey->config);
     bool is_done = true;
     for (size_t i = 0; i < n_works && is_done; i++) {
-        works[i].info.config = config;
         stop_defer(true);
-        is_done = (i == 0 || !stop_is_due(0)) && do_work(&works[i], survey->start, is_quiet);
+        is_done =
+            (i == 0 || !stop_is_due(0)) && do_work(&works[i], survey->start, config, is_quiet);
     }
     free(config);
     if (!is_done) {
@@ -269,26 +291,23 @@ int command_run(int argc, char **argv)
     config_warn_of_idle_keys(survey.config);
     stop_set_time_limit(survey.config->time_limit);
 
-    bool has_work = false;
-    for (size_t i = 0; i < survey.n_targets; i++)
-        has_work |= survey.targets[i].action != ACTION_KEEP;
-    struct choice choice =
-        choose_backend(has_work || options.dry_run ? survey.config->backend : BACKEND_CPU);
     struct work *works = allocate(survey.n_targets, sizeof *works);
-    size_t n_works = 0;
-    for (size_t i = 0; i < survey.n_targets; i++)
-        if (survey.targets[i].action != ACTION_KEEP)
-            works[n_works++] = plan_work(&survey, &survey.targets[i], choice.backend);
-
-    if (options.dry_run)
+    size_t n_works = list_works(&survey, works);
+    if (!options.dry_run)
+        check_disk(works, n_works); /* first, since it costs nothing however large the job */
+    struct choice choice =
+        choose_backend(n_works > 0 || options.dry_run ? survey.config->backend : BACKEND_CPU);
+    for (size_t i = 0; i < n_works; i++)
+        plan_work(&works[i], survey.start, choice.backend);
+    if (options.dry_run) {
         print_dry_run(&survey, choice, works, n_works);
-    if (has_work)
-        check_resources(works, n_works);
+        check_disk(works, n_works);
+    }
+    for (size_t i = 0; i < n_works; i++)
+        memory_plan_check(&works[i].memory, &works[i].target->job);
     int status =
         options.dry_run ? EXIT_DONE : run_all(&survey, choice, works, n_works, options.quiet);
 
-    for (size_t i = 0; i < n_works; i++)
-        run_info_free(&works[i].info);
     free(works);
     survey_free(&survey);
     free((void *)options.sets);

@@ -172,16 +172,17 @@ void memory_plan_check(const struct memory_plan *plan, const struct job *job)
     if (needed > available)
         fail("L = %d does not fit in %s memory: even with %s at a time it needs %" PRIu64
              " bytes (%s), and %" PRIu64 " bytes (%s) are free. Use a smaller lattice, or a "
-             "machine with more memory",
+             "machine with more memory%s",
              job->size->side, is_device ? "GPU" : "host",
              phrase_count(plan->wave_chains, "chain").text, needed,
-             phrase_bytes((double)needed).text, available, phrase_bytes((double)available).text);
+             phrase_bytes((double)needed).text, available, phrase_bytes((double)available).text,
+             is_device ? "" : "; under `ulimit -v`, fewer run.threads also leave more");
 }
 
-struct disk_plan disk_plan_of(const struct run_info *info, double stored)
+struct disk_plan disk_plan_of(const struct job *job, double stored)
 {
-    struct run_info finished = *info;
-    run_info_set_progress(&finished, info->job.n_chains, info->job.total_sweeps);
+    struct run_info finished = run_info_outline(job);
+    run_info_set_progress(&finished, job->n_chains, job->total_sweeps);
     struct layout layout = layout_of(&finished);
     double output = layout_disk_bytes(&layout);
     return (struct disk_plan){output, output + fmax(0, output - stored)};

@@ -33,7 +33,7 @@ struct disk_plan {
 };
 
 /* `stored` is the bytes that earlier commands have saved. */
-struct disk_plan disk_plan_of(const struct run_info *info, double stored);
+struct disk_plan disk_plan_of(const struct job *job, double stored);
 /* Bytes free where that file is, or would be; INFINITY if the file system does not say. */
 double disk_free_bytes(const char *path);
 

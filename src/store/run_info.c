@@ -29,13 +29,14 @@ static void list_samples(struct run_info *info)
     for (size_t c = 0; c < info->n_chains; c++)
         is_present[info->chains[c].sample] = true;
     info->samples = allocate(run_samples, sizeof *info->samples);
+    info->n_samples = 0;
     for (size_t sample = 0; sample < run_samples; sample++)
         if (is_present[sample])
             info->samples[info->n_samples++] = (uint32_t)sample;
     free(is_present);
 }
 
-struct run_info run_info_create(const struct job *job)
+struct run_info run_info_outline(const struct job *job)
 {
     const struct config *config = job->config;
     struct run_info info = {
@@ -55,15 +56,22 @@ struct run_info run_info_create(const struct job *job)
         .shard = job->shard.index,
         .n_shards = (uint32_t)greatest(job->shard.count, 1),
         .n_run_chains = job->run_chains,
-        .chains = allocate(job->n_chains, sizeof *info.chains),
+        .n_samples = config_has_disorder(config) ? least(config->samples, job->n_chains) : 0,
     };
+    run_info_set_progress(&info, job->n_chains, 0);
+    return info;
+}
+
+struct run_info run_info_create(const struct job *job)
+{
+    struct run_info info = run_info_outline(job);
+    info.chains = allocate(job->n_chains, sizeof *info.chains);
     for (size_t c = 0; c < job->n_chains; c++) {
         struct chain_identity is = job_chain(job, c);
         info.chains[c] =
             (struct chain_label){is.T, is.beta, is.h, is.sample, is.replica, .index = is.index};
     }
-    run_info_set_progress(&info, job->n_chains, 0);
-    if (config_has_disorder(config))
+    if (config_has_disorder(job->config))
         list_samples(&info);
     return info;
 }

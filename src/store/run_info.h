@@ -54,6 +54,8 @@ struct run_info {
 /* A job before its first sweep, with a new id. Its chains have no keys yet, and it has no path,
  * config text, build or hardware. */
 struct run_info run_info_create(const struct job *job);
+/* The same at no cost, for estimates: it lists no chains or samples, and n_samples is a bound. */
+struct run_info run_info_outline(const struct job *job);
 /* Frees the chains and samples: the rest is borrowed. */
 void run_info_free(struct run_info *info);
 
