@@ -87,7 +87,7 @@ def test_another_config_is_refused_by_its_keys(stop):
     ising(*command("run.h5", *stop), expect=STOPPED if stop else 0)
     for changes, keys in (
         ({"T": 4.6, "seed": 2}, ["model.T", "run.seed"]),
-        ({"sweeps": 90}, ["run.sweeps"]),
+        ({"sweeps": 90}, ["run.sweeps", "made longer"]),
         ({"snapshot_every": 5}, ["output.snapshot_every"]),
     ):
         refused = ising(*command("run.h5", **changes), expect=2).stderr

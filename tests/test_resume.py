@@ -221,7 +221,7 @@ def test_a_run_from_a_file_resumes_without_it():
         ({"T": 5}, "no chain with T = 5"),
         ({"replicas": 2}, "replica 1"),
         ({"start": "unfinished.h5"}, "unfinished"),
-        ({"start": "absent.h5"}, "absent.h5"),
+        ({"start": "random"}, "lattice.start = random is not cold, hot or"),
     ],
 )
 def test_a_start_that_does_not_match_is_refused(changes, cause):

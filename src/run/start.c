@@ -6,12 +6,18 @@
 #include "packed.h"
 #include "store/output.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct reader *start_open(const char *path, const char *output)
 {
+    struct folder folder = folder_of(path);
+    if (access(path, F_OK) != 0 && !folder_exists(&folder))
+        fail("lattice.start = %s is not cold, hot or an output file: %s", path, strerror(errno));
+    folder_free(&folder);
     struct reader *source = reader_open(path);
     enum run_state state = reader_info(source)->state;
     bool is_own_output = header_identify(output).id == reader_info(source)->id;

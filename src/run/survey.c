@@ -14,6 +14,10 @@
 #define OTHER_OUTPUT_ADVICE                                                                    \
     "Write to another file with -o (`ising summary` pools the files), or pass --overwrite to " \
     "replace it"
+/* A shorter run would repeat the same chains, which cannot be pooled. */
+#define LONGER_RUN_ADVICE                                                                       \
+    "It is this run made longer: see its results with `ising summary`, ask for as many sweeps " \
+    "again, or write the shorter run to another file with -o"
 
 static struct config *load_config(const struct run_options *options)
 {
@@ -102,11 +106,13 @@ static char *obstacle(const struct target *target)
 {
     const struct run_info *saved = reader_info(target->saved);
     const struct job *job = &target->job;
-    char *keys = job_differences(&saved->job, job, OVERLOOK_MORE_SWEEPS | OVERLOOK_SHARD);
+    const unsigned overlook = OVERLOOK_MORE_SWEEPS | OVERLOOK_SHARD;
+    char *keys = job_differences(&saved->job, job, overlook);
     if (keys) {
-        char *text = text_format("holds another run, which differs from this config in %s. "
-                                 "" OTHER_OUTPUT_ADVICE,
-                                 keys);
+        char *other_keys = job_differences(job, &saved->job, overlook);
+        char *text = text_format("holds another run, which differs from this config in %s. %s",
+                                 keys, other_keys ? OTHER_OUTPUT_ADVICE : LONGER_RUN_ADVICE);
+        free(other_keys);
         free(keys);
         return text;
     }
