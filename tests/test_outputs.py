@@ -20,7 +20,7 @@ from runs import (
     finish_in_steps,
     parts_of,
 )
-from support import ISING, ising, simulate, summary, write_config
+from support import ISING, ising, run, simulate, summary, write_config
 
 
 def set_attribute(path, name, value):
@@ -133,6 +133,20 @@ def test_an_unwritable_output_fails_before_any_sweep():
     Path("file").write_text("")
     refused = ising(write_config("run.ini", **ENDLESS), "-o", "file/run.h5", expect=2)
     assert "file/run.h5" in refused.stderr
+
+
+def test_a_write_protected_output_is_shown_but_never_replaced():
+    before = simulate("run.h5").read_bytes()
+    Path("run.h5").chmod(0o444)
+    as_anyone = ("setpriv", "--bounding-set=-dac_override") if os.geteuid() == 0 else ()
+    if run(*as_anyone, "test", "!", "-w", "run.h5", expect=None).returncode != 0:
+        pytest.skip("this user may write to any file")
+    arguments = (*as_anyone, ISING, *command("run.h5"))
+    assert "already finished" in run(*arguments).stderr
+    for change in ("--overwrite", "--set=run.sweeps=200"):
+        assert "Permission denied" in run(*arguments, change, expect=2).stderr
+    assert Path("run.h5").read_bytes() == before
+    assert not parts_of("run.h5").exists()
 
 
 def test_a_dry_run_prints_a_config_and_its_needs_and_writes_nothing():

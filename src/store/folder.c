@@ -140,6 +140,9 @@ static bool try_lock(struct folder *folder, const char *lock_path)
 void folder_lock(struct folder *folder)
 {
     enum { MOST_TRIES = 10 };
+    /* A rename would replace it all the same. */
+    if (access(folder->output, W_OK) != 0 && errno == EACCES)
+        fail("cannot write %s: %s", folder->output, strerror(errno));
     char *lock_path = text_format("%s/lock", folder->path);
     for (int tries = 1; !try_lock(folder, lock_path); tries++)
         if (tries == MOST_TRIES)
