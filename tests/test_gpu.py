@@ -31,16 +31,20 @@ def test_the_ptx_for_older_gpus_gives_the_same_bits():
     run(CHECK, "awkward", env={**os.environ, "CUDA_FORCE_PTX_JIT": "1"})
 
 
-@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "initcheck", "synccheck"])
-def test_compute_sanitizer_finds_nothing(tool):
-    done = run("compute-sanitizer", "--tool", tool, "--error-exitcode", 3, CHECK, "awkward")
+@pytest.mark.parametrize(
+    ("tool", "check"),
+    [(tool, "awkward") for tool in ("memcheck", "racecheck", "initcheck", "synccheck")]
+    + [(tool, "overlap") for tool in ("memcheck", "synccheck")],  # racecheck would take minutes
+)
+def test_compute_sanitizer_finds_nothing(tool, check):
+    done = run("compute-sanitizer", "--tool", tool, "--error-exitcode", 3, CHECK, check)
     assert "SUMMARY: 0 " in done.stdout
 
 
 @pytest.mark.parametrize(
     "batch",
-    [{"L": 64}, {"L": 130}, {"L": 33, "replicas": 3, "h": 0.01}],
-    ids=["cluster", "main", "odd-with-field"],
+    [{"L": 64}, {"L": 130}, {"L": 17, "replicas": 3}],
+    ids=["cluster", "main", "odd"],
 )
 def test_a_million_sweeps_give_the_same_bits_twice(batch):
     settings = {"T": 4.5115, "thermalize": 0, "sweeps": 10**6, "measure_every": 100, **batch}

@@ -70,7 +70,7 @@ bool check_overflow(const struct subject *subject)
     if ((huge)layout_sites(layout) != sites)
         return FAULT(subject, "overflow: the number of sites is not %.0f", (double)sites);
 
-    struct problem largest = {.chains = MAX_BATCH_CHAINS};
+    struct problem largest = {.chains = MAX_BATCH_CHAINS, .region_bytes[REGION_TOTALS] = SIZE_MAX};
     struct row row = {0, UINT32_MAX, UINT32_MAX - 1};
     const uint32_t columns = SERIES_COUNT * MODES;
     if (total_index(&largest, row, columns - 1, MAX_BATCH_CHAINS - 1) !=

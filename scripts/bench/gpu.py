@@ -13,6 +13,7 @@ from report import CLOCKS, Report, clocks, rate
 
 LARGE = Work("cuda", 512)
 DEFAULT_CHECKPOINT_SECONDS = 60
+HEADLINE_LENGTH = 4  # so that the write that ends a run is about 1% of it
 
 
 def filling(side: int) -> Work:
@@ -43,7 +44,7 @@ def main_table(machine: Machine, report: Report) -> None:
         cells.append(rate(textbook[512]))
     for work, target, aim, peer in rows:
         with report.row(work.name) as cells:
-            timing = machine.time(work)
+            timing = machine.time(replace(work, length=HEADLINE_LENGTH))
             baseline = rate(textbook[work.side]) if textbook and work.chains == 1 else ""
             cells += [rate(timing.rate), report.at_least(timing.rate, target), f"{aim:,}"]
             cells += [peer, baseline, clocks(timing)]
@@ -52,8 +53,8 @@ def main_table(machine: Machine, report: Report) -> None:
 def padding(machine: Machine, report: Report) -> None:
     report.table(
         "GPU: padded and odd sizes",
-        "Each is beside as many chains of the next multiple of 32, whose sites count as its "
-        "padded sites.",
+        "Each is beside as many chains of the next multiple of 32. Its padded sites are those of "
+        "its cells, which are 32 × 2 × 4.",
         *("Work", "flips/ns", "Per padded site", "Next multiple", "Share", "Target", CLOCKS),
     )
     for side in (100, 130, 250, 257, 500, 511):
@@ -61,7 +62,8 @@ def padding(machine: Machine, report: Report) -> None:
         work = replace(whole, side=side, length=(side / whole.side) ** 3)  # as many sweeps
         with report.row(work.name) as cells:
             timing, whole_rate = machine.time(work), machine.time(whole).rate
-            padded_rate = timing.rate * whole.sites / work.sites
+            padded_sites = math.prod(cell * math.ceil(side / cell) for cell in (32, 2, 4))
+            padded_rate = timing.rate * padded_sites / side**3
             share = padded_rate / whole_rate
             cells += [rate(timing.rate), rate(padded_rate), f"{rate(whole_rate)} at {whole.side}"]
             cells += [f"{share:.1%}", report.at_least(share, 0.5 if side % 2 else 0.85, "{:.0%}")]
@@ -107,7 +109,7 @@ def versions_of(path: Path) -> Iterator[set[int]]:
 
 
 def checkpoint_cost(machine: Machine, report: Report) -> list[str]:
-    plain = replace(LARGE, length=3)
+    plain = replace(LARGE, length=HEADLINE_LENGTH)
     without = machine.time(plain)
     with versions_of(Path(f"{machine.output}.parts/checkpoint.h5")) as checkpoints:
         timing = machine.time(plain.setting("output.checkpoint_seconds=0.2"))

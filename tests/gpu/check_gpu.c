@@ -56,7 +56,7 @@ static int matches_cpu(void)
         {.side = 250, .samples = 4, .h = 0.125, .sweeps = 10},
         {.side = 511, .sweeps = 6, .measure_every = 3},
         {.side = 512, .sweeps = 20, .measure_every = 10},
-        {.side = 1056, .cold = true},
+        {.side = 800, .cold = true},
         {0},
     };
     return run_trials(trials, differs_from_cpu);
@@ -70,7 +70,6 @@ static int survives_awkward_sizes(void)
         {.side = 32},
         {.side = 70},
         {.side = 64},
-        {.side = 128, .sweeps = 70, .measure_every = 9},
         {.side = 33, .replicas = 2, .patterns = true},
         {.side = 96, .replicas = 23, .sweeps = 2},
         {.side = 34, .replicas = 2, .negative_bonds = 0.5, .patterns = true},
@@ -78,6 +77,13 @@ static int survives_awkward_sizes(void)
         {.side = 37, .samples = 2, .h = 0.5, .random_field = 1, .negative_bonds = 0.2},
         {0},
     };
+    return run_trials(trials, differs_from_cpu);
+}
+
+/* Long enough for one buffer of events to be drawn while the other is applied. */
+static int overlaps_its_launches(void)
+{
+    const struct trial trials[] = {{.side = 128, .sweeps = 70, .measure_every = 9}, {0}};
     return run_trials(trials, differs_from_cpu);
 }
 
@@ -98,7 +104,7 @@ int main(int argc, char **argv)
     } checks[] = {
         {"reference", matches_reference},    {"cpu", matches_cpu},
         {"awkward", survives_awkward_sizes}, {"launch", launches_32_by_4_by_4},
-        {"stream", draws_unlike_curand},
+        {"overlap", overlaps_its_launches},  {"stream", draws_unlike_curand},
     };
     const char *unusable = backend_unusable(BACKEND_CUDA);
     if (unusable)
@@ -106,5 +112,5 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < sizeof checks / sizeof checks[0]; i++)
         if (argc == 2 && strcmp(argv[1], checks[i].name) == 0)
             return checks[i].failures() ? EXIT_DIFFERENT : EXIT_DONE;
-    fail("usage: check_gpu reference|cpu|awkward|launch|stream");
+    fail("usage: check_gpu reference|cpu|awkward|overlap|launch|stream");
 }

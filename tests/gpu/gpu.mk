@@ -24,7 +24,7 @@ GPU_PHYSICS := tests/test_averages.py tests/test_sites.py
 test-gpu: export ISING := $(abspath $(KIT_FOLDER))/ising
 test-gpu: export ISING_TEST_BACKEND := cuda
 test-gpu: $(if $(KIT),,gpu-kit) ## the tests that need a GPU; KIT=folder takes them ready built
-	OMP_NUM_THREADS=4 $(PYTEST) -n 8 -m gpu tests/test_gpu.py tests/test_audit.py
+	OMP_NUM_THREADS=4 $(PYTEST) -n 4 -m gpu tests/test_gpu.py tests/test_audit.py
 	@scripts/regress.sh
 	$(PYTEST) -n 8 -m 'not slow' $(GPU_PHYSICS)
 
