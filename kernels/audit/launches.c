@@ -193,7 +193,7 @@ static bool check_drawing_tasks(const struct subject *subject)
 static bool check_cluster(const struct subject *subject, uint32_t blocks)
 {
     uint32_t block_cells = resident_block_cells(&subject->layout, blocks);
-    if (block_cells > BLOCK_THREADS || blocks * block_cells < subject->cells ||
+    if (block_cells == 0 || block_cells > BLOCK_THREADS || blocks * block_cells < subject->cells ||
         (blocks - 1) * block_cells >= subject->cells)
         return FAULT(subject, "wrong launch: a cluster of %u blocks of %u cells does not fit",
                      blocks, block_cells);
