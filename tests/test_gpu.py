@@ -70,7 +70,7 @@ def test_a_run_can_move_between_gpu_and_cpu(name):
 
 
 def test_the_gpu_is_the_default():
-    assert b"NVIDIA" in attributes(simulate("run.h5", backend=None))["hardware"]
+    assert "NVIDIA" in attributes(simulate("run.h5", backend=None))["hardware"]
 
 
 def test_a_batch_too_large_for_the_gpu_runs_in_waves():
