@@ -150,6 +150,8 @@ static void add_point(struct pool *pool, const struct origin *origins, const str
     for (size_t i = 0; i < n_entries; i++)
         point.series &= origins[entries[i].file].series;
 
+    /* No average of a quench is made of overlaps, so there the replicas stay independent. */
+    bool overlaps_tie = !pool->is_quench && (point.series & SERIES_BIT(SERIES_OVERLAP));
     const struct entry *previous = NULL;
     for (const struct entry *entry = entries; entry < entries + n_entries; entry++) {
         const struct pool_file *file = &pool->files[entry->file];
@@ -163,8 +165,7 @@ static void add_point(struct pool *pool, const struct origin *origins, const str
             point.samples_hash =
                 hash_word(hash_word(point.samples_hash, origin->disorder.seed), entry->sample);
         }
-        if (new_sample || !(point.series & SERIES_BIT(SERIES_OVERLAP)) ||
-            origins[previous->file].seed != origin->seed)
+        if (new_sample || !overlaps_tie || origins[previous->file].seed != origin->seed)
             point.n_units++;
         size_t sample = point.first_sample + point.n_samples - 1;
         file->members[entry->chain] = (struct member){(uint32_t)pool->n_points, (uint32_t)sample,
