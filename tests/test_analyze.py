@@ -140,7 +140,8 @@ def test_the_quick_example_reaches_its_precision():
 
 @pytest.mark.slow
 def test_domains_grow_roughly_as_the_root_of_time():
-    """The exponent nears 1/2 from above, so the band is for that drift and not for the noise."""
+    """The band is for corrections to the power law, and not for the noise."""
     quench = {"L": 256, "T": 3, "thermalize": None, "sweeps": 1000, "log_times": 5, "replicas": 4}
     (result,) = analyze(simulate("a.h5", **quench))["quenches"]
     assert 0.4 < result["growth_exponent"] < 0.6
+    assert abs(result["growth_exponent"] - 0.5) < 4 * result["growth_exponent_err"]

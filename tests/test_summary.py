@@ -249,22 +249,28 @@ def test_a_ladder_with_a_gap_is_flagged_in_all_its_rows():
 
 
 def test_a_quench_is_averaged_over_replicas_at_each_time():
-    quench = {"L": 32, "T": 2, "thermalize": None, "sweeps": 50, "log_times": 8, "replicas": 6}
-    path = simulate("a.h5", **quench)
+    quench = {"L": 64, "T": 4, "thermalize": None, "sweeps": 50, "log_times": 8, "replicas": 6}
+    path = simulate("a.h5", observables="overlap", **quench)  # which must not cost the errors
     sweep, e, C = read(path, "sweep", "bond_energy", "correlation")
-    e, C = e / 32**3, C / 32**3
+    e, C = e / 64**3, C / 64**3
     rows = summary(path)
     assert [row["sweep"] for row in rows] == list(sweep)
     assert [row["e"] for row in rows] == pytest.approx(e.mean(axis=0))
     assert [row["e_err"] for row in rows] == pytest.approx(e.std(axis=0, ddof=1) / math.sqrt(6))
-    for row, correlation in zip(rows[:5], C.mean(axis=0), strict=False):
-        assert np.interp(row["domain_length"], range(17), correlation) == pytest.approx(0.5)
+    lengths = np.array([row["domain_length"] for row in rows])
+    assert math.isnan(lengths[0])  # random spins have no domains
+    for length, correlation in zip(lengths[1:], C.mean(axis=0)[1:], strict=True):
+        assert np.interp(length, range(33), correlation) == pytest.approx(correlation[1] / 2)
 
     text = ising("summary", "--csv", "--correlation", path).stdout
     listed = [float(row["correlation"]) for row in csv.DictReader(io.StringIO(text))]
     assert listed == pytest.approx(C.mean(axis=0).ravel())
     (result,) = json.loads(ising("analyze", "--json", path).stdout)["quenches"]
     assert np.array(result["correlation"]) == pytest.approx(C.mean(axis=0))
+    fitted = (sweep >= 10) & (lengths >= 3) & (lengths <= 8)
+    x, y = np.log(sweep[fitted]), lengths[fitted]
+    assert result["growth_exponent"] == pytest.approx(np.polyfit(x, np.log(y), 1)[0])
+    assert result["growth_exponent_err"] > abs(np.polyfit(x, 0.5 / y, 1)[0])
 
     assert "is a quench" in ising("summary", path, simulate("b.h5"), expect=2).stderr
     other = simulate("c.h5", update="heatbath", **quench)

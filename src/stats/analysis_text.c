@@ -79,7 +79,7 @@ static void print_quenches(const struct table *table)
         sheet_estimate(&sheet, row->of[OBS_DOMAIN_LENGTH]);
         sheet_estimate(&sheet, row->growth);
     }
-    puts("Domain growth, length ~ t^exponent, fitted from t = 10 for lengths from 2 to L/8");
+    puts("Domain growth, length ~ t^exponent, fitted from t = 10 for lengths from 3 to L/8");
     sheet_finish(&sheet);
 }
 

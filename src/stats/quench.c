@@ -13,8 +13,10 @@
 #define VALUES_IN_MEMORY (1 << 22)
 /* Domains grow by a power law once they are past the lattice spacing, until they feel the size. */
 #define GROWTH_FROM_SWEEP 10
-#define GROWTH_FROM_LENGTH 2.0
+#define GROWTH_FROM_LENGTH 3.0
 #define GROWTH_TO_SHARE 0.125
+#define LENGTH_AMBIGUITY 0.5      /* in lattice spacings: walls have a width */
+#define LEAST_NEIGHBOUR_ORDER 0.1 /* of C(1); below it, noise would pass for domains */
 
 /* A record holds sums over chains at one time. */
 enum { RECORD_WEIGHT, RECORD_E, RECORD_M, RECORD_ABS_M, RECORD_CORRELATION };
@@ -35,9 +37,12 @@ struct quench_scan {
 
 double domain_length(const double *correlation, size_t count)
 {
-    for (size_t r = 1; r < count; r++)
-        if (correlation[r] <= 0.5)
-            return (double)r - (0.5 - correlation[r]) / (correlation[r - 1] - correlation[r]);
+    if (correlation[1] < LEAST_NEIGHBOUR_ORDER)
+        return NAN;
+    double half = correlation[1] / 2;
+    for (size_t r = 2; r < count; r++)
+        if (correlation[r] <= half)
+            return (double)r - (half - correlation[r]) / (correlation[r - 1] - correlation[r]);
     return NAN;
 }
 
@@ -197,7 +202,8 @@ static double slope_of(const double *x, const double *y, size_t n)
 }
 
 /* The slope of ln(length) against ln(t). The jackknife carries the correlation between times. The
- * power law is only approached, so how far the later half's slope differs joins the error. */
+ * power law is only approached, so two more terms join the error: how far the later half's slope
+ * differs, and how far a constant offset of the lengths would move it. */
 static struct estimate growth_exponent(const struct row *rows, size_t n_rows)
 {
     size_t first = 0, n = 0;
@@ -218,6 +224,9 @@ static struct estimate growth_exponent(const struct row *rows, size_t n_rows)
     }
     double exponent = slope_of(x, y, n);
     double bend = slope_of(x + n / 2, y + n / 2, n - n / 2) - exponent;
+    for (size_t t = 0; t < n; t++)
+        y[t] = LENGTH_AMBIGUITY / rows[t].of[OBS_DOMAIN_LENGTH].value;
+    double systematic = hypot(bend, slope_of(x, y, n));
     for (size_t j = 0; j < rows->n_blocks; j++) {
         for (size_t t = 0; t < n; t++)
             y[t] =
@@ -226,7 +235,7 @@ static struct estimate growth_exponent(const struct row *rows, size_t n_rows)
     }
     free(x);
     return (struct estimate){exponent,
-                             hypot(deviations_error(deviations, rows->n_blocks, 1), bend)};
+                             hypot(deviations_error(deviations, rows->n_blocks, 1), systematic)};
 }
 
 struct table quench_table(const struct pool *pool, bool keep_deviations)

@@ -9,8 +9,9 @@
  * other times. */
 struct table quench_table(const struct pool *pool, bool keep_deviations);
 
-/* The distance at which C(r), given for r = 0 .. count-1, first falls to 1/2, by linear
- * interpolation; NAN if it never does. */
+/* The distance at which C(r), given for r = 0 .. count-1, first falls to half of C(1), by linear
+ * interpolation; NAN if it never does, or if neighbours are hardly aligned. C(0) = 1 is no
+ * standard: thermal noise inside the domains drops out of C between r = 0 and 1. */
 double domain_length(const double *correlation, size_t count);
 
 #endif

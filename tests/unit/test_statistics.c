@@ -149,7 +149,9 @@ static void the_scaling_fit_states_its_error_truly(void **state)
 static void the_domain_length_is_where_the_correlation_halves(void **state)
 {
     (void)state;
-    assert_near(domain_length((double[]){1, 0.8, 0.4, 0.6}, 4), 1.75, 1e-15);
+    assert_near(domain_length((double[]){1, 0.8, 0.7, 0.3, 0.6}, 5), 2.75, 1e-14);
+    assert_near(domain_length((double[]){1, 0.4, 0.35, 0.15, 0.3}, 5), 2.75, 1e-14);
+    assert_true(isnan(domain_length((double[]){1, 0.002, -0.001}, 3)));
     assert_true(isnan(domain_length((double[]){1, 0.9, 0.8}, 3)));
 }
 
