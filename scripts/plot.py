@@ -47,6 +47,13 @@ LABELS = {
     "swap_rate": "swap rate",
     "tau": r"autocorrelation time $\tau$ (sweeps)",
 }
+# By what gamma / nu was fitted to: the curve that it collapses, the power of L that this lacks to
+# be a susceptibility, and its symbol.
+SUSCEPTIBILITIES = {
+    "m2": ("chi", 0, r"\chi"),
+    "chi_connected": ("chi_connected", 0, r"\chi_\mathrm{connected}"),
+    "q2": ("q2", 3, r"\chi_\mathrm{SG}"),
+}
 LOGARITHMIC = {"chi", "chi_connected", "tau"}
 PARAMETERS = ("L", "T", "h", "random_field", "negative_bonds")
 STYLE: dict[Any, Any] = {
@@ -229,8 +236,9 @@ def draw_critical(arguments: Arguments) -> list[Axes]:
         draw_collapse(grid[2], fit, name, 0, colours)
         grid[2].set(ylabel=LABELS[name], title=rf"$\nu$ = {with_error(fit, 'nu')}")
     if with_chi:
-        draw_collapse(grid[3], fit, "chi", -fit["gamma_over_nu"], colours)
-        grid[3].set_ylabel(r"$\chi\,L^{-\gamma/\nu}$")
+        name, volume, symbol = SUSCEPTIBILITIES[fit["susceptibility_observable"]]
+        draw_collapse(grid[3], fit, name, volume - fit["gamma_over_nu"], colours)
+        grid[3].set_ylabel(rf"${symbol}\,L^{{-\gamma/\nu}}$")
         grid[3].set_title(rf"$\gamma/\nu$ = {with_error(fit, 'gamma_over_nu')}")
     return grid
 

@@ -156,6 +156,7 @@ def test_the_spin_glass_crosses_near_its_published_temperature():
     (crossing,) = (found for found in result["crossings"] if found["observable"] == "xi_sg_L")
     print(f"\n{crossing}")
     assert not result["left_out"]
+    assert result["susceptibility_observable"] == "q2"
     beta_c = 1 / PUBLISHED["sg_Tc"]["value"]
     for name, value in (("beta", beta_c), ("value", PUBLISHED["sg_xiL"]["value"])):
         error = crossing[f"{name}_err"]

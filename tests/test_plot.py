@@ -36,13 +36,20 @@ def test_observables_are_the_summary_with_untrusted_rows_hollow():
 
 
 @pytest.mark.lengthy
-def test_the_collapse_uses_the_fit():
+def test_the_collapse_uses_the_fit(monkeypatch):
     settings = {"beta": [0.218, 0.222, 0.226], "thermalize": 500, "sweeps": 30_000}
     files = [simulate(f"{side}.h5", L=side, **settings) for side in (4, 6, 8, 12)]
     fit = json.loads(ising("analyze", "--json", *files).stdout)
     curve, (x, y) = fit["curves"][0], draw("critical", *files)[3].lines[0].get_data()
     assert x / curve["L"] ** (1 / fit["nu"]) + fit["beta_c"] == pytest.approx(curve["beta"])
     assert y * curve["L"] ** fit["gamma_over_nu"] == pytest.approx(curve["chi"])
+
+    # A glass's exponent is that of N q2, and says nothing of chi.
+    fit.update(susceptibility_observable="q2", curves=[curve])
+    curve.update(q2=curve["abs_m"], q2_err=curve["abs_m_err"])
+    monkeypatch.setattr(plot, "ask_ising", lambda *_: json.dumps(fit))
+    y = draw("critical", *files)[3].lines[0].get_ydata()
+    assert y * curve["L"] ** (fit["gamma_over_nu"] - 3) == pytest.approx(curve["q2"])
 
 
 def test_a_long_series_keeps_its_extremes():

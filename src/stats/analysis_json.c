@@ -169,6 +169,8 @@ static void put_critical(struct json *json, const struct analysis *analysis)
         put_estimate(json, critical_names[id], critical->of[id].estimate);
     put_estimate(json, "T_c", estimate_reciprocal(critical->of[CRITICAL_BETA].estimate));
     put_text(json, "crossing_observable", observable_names[critical->transition.crossing]);
+    put_text(json, "susceptibility_observable",
+             observable_names[critical->transition.susceptibility]);
     put_estimate(json, "critical_value", critical->crossing_value);
     put_number(json, "omega", critical->transition.omega);
     put_fits(json, critical);

@@ -257,7 +257,7 @@ static const char *refusal_for(const struct critical *critical, const struct cur
 
 struct critical critical_estimate(const struct curves *curves)
 {
-    struct critical critical = {.transition = {.crossing = OBS_BINDER, .omega = NAN},
+    struct critical critical = {.transition = {OBS_BINDER, OBS_ABS_M, OBS_M2, NAN},
                                 .crossing_value = {NAN, NAN},
                                 .sizes = allocate(curves->count, sizeof *critical.sizes)};
     for (int id = 0; id < CRITICAL_COUNT; id++)
