@@ -167,6 +167,23 @@ def test_slabs_are_not_ok_however_still_they_lie():
     assert statuses(path) == ["trapped"]
 
 
+def test_one_sample_in_slabs_spoils_a_disorder_average():
+    settings = {
+        "L": 16,
+        "T": 1.5,
+        "random_field": 0.2,
+        "samples": 4,
+        "thermalize": 100,
+        "sweeps": 2000,
+    }
+    ordered = simulate("ordered.h5", start="cold", **settings)
+    assert statuses(ordered) == ["ok"]
+    with h5py.File(ordered, "r+") as file:
+        file["final_spins"][2, :8] *= -1
+    path = simulate("a.h5", start=ordered, **settings)
+    assert statuses(path) == ["trapped"]
+
+
 def test_a_lattice_against_the_field_is_not_ok():
     path = simulate("a.h5", start=simulate("up.h5", T=1), T=2.5, h=-0.01, sweeps=20000)
     assert statuses(path) == ["trapped"]

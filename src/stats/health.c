@@ -7,15 +7,18 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define TAUS_NEEDED 100      /* in every chain */
-#define LATE_TAUS_NEEDED 20  /* in its second half, to serve as the standard for the first */
-#define CHANGES_NEEDED 20    /* of the energy, in all chains together */
-#define DRIFT_CHANCE 1e-5    /* of a false alarm, for each quantity and stretch */
-#define DISAGREE_CHANCE 1e-4 /* likewise, for each quantity */
-#define DISAGREE_ALLOWANCE                                                                 \
-    1.3                  /* for the bias of tau, which thousands of replicas would resolve \
-                          */
-#define MAX_STRETCHES 13 /* the first measurement, and the first 1, 2, 4, ... bins */
+#define TAUS_NEEDED 100        /* in every chain */
+#define LATE_TAUS_NEEDED 20    /* in its second half, to serve as the standard for the first */
+#define CHANGES_NEEDED 20      /* of the energy, in all chains together */
+#define DRIFT_CHANCE 1e-5      /* of a false alarm, for each quantity and stretch */
+#define DISAGREE_CHANCE 1e-4   /* likewise, for each quantity */
+#define DISAGREE_ALLOWANCE 1.3 /* for the bias of tau, which many replicas would resolve */
+#define MAX_STRETCHES 13       /* the first measurement, and the first 1, 2, 4, ... bins */
+
+/* Under half of what destroys the ferromagnet, and the minority spins that this may add. */
+#define WEAK_RANDOM_FIELD 1.0
+#define WEAK_NEGATIVE_BONDS 0.1
+#define DISORDER_MINORITY 0.1
 
 const struct status_kind status_kinds[STATUS_COUNT] = {
     [STATUS_OK] = {"ok", NULL},
@@ -169,18 +172,23 @@ static bool replicas_disagree(const struct health *health, const struct point *p
 }
 
 /* In equilibrium a ferromagnet's share of minority spins is at most 1.5 times its share of broken
- * bonds (at T_c, 1/2 against 1/3), and it leans towards the field. A long-lived state that breaks
- * either rule can look perfectly stationary. */
-static bool is_trapped(const struct point *point, const struct observables *values,
-                       const struct verdict *verdict)
+ * bonds (at T_c, 1/2 against 1/3). Slabs break that rule, and can look perfectly stationary. Weak
+ * disorder blurs it; under strong disorder, domains may be the equilibrium. */
+void health_add_sample(struct health *health, const struct averages *sample,
+                       const struct point *point)
 {
-    if (point_has_disorder(point))
-        return false;
-    double m = values->of[OBS_M];
-    double broken = (3 + values->of[OBS_E] + point->h * m) / 6;
-    double minority = (1 - values->of[OBS_ABS_M]) / 2;
+    if (point->random_field / WEAK_RANDOM_FIELD + point->negative_bonds / WEAK_NEGATIVE_BONDS > 1)
+        return;
+    double broken = fmax(0, 3 + sample->mean[QUANTITY_E] + point->h * sample->mean[QUANTITY_M]) / 6;
+    double minority = (1 - sample->mean[QUANTITY_ABS_M]) / 2;
+    health->has_slabs |=
+        minority > 2 * broken + (point_has_disorder(point) ? DISORDER_MINORITY : 0);
+}
+
+static bool opposes_field(const struct point *point, double m, const struct verdict *verdict)
+{
     double m_error = sqrt(verdict->noise[QUANTITY_M] / (double)point->n_measurements);
-    return minority > 2 * broken || (point->h * m < 0 && fabs(m) > 8 * m_error);
+    return !point_has_disorder(point) && point->h * m < 0 && fabs(m) > 8 * m_error;
 }
 
 struct verdict health_finish(struct health *health, const struct point *point,
@@ -217,7 +225,7 @@ struct verdict health_finish(struct health *health, const struct point *point,
     double chances = (double)(point->n_measurements - point->n_chains);
     found[STATUS_FROZEN] = point->T == 0 || (changes < CHANGES_NEEDED && chances >= 49);
     found[STATUS_DISAGREE] = replicas_disagree(health, point, &verdict);
-    found[STATUS_TRAPPED] = is_trapped(point, values, &verdict);
+    found[STATUS_TRAPPED] = health->has_slabs || opposes_field(point, values->of[OBS_M], &verdict);
     for (int status = STATUS_COUNT - 1; status > STATUS_OK; status--)
         if (found[status])
             verdict.status = status;

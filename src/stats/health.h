@@ -28,10 +28,13 @@ struct health {
     struct cohort *cohorts;
     /* The sum over chains of length * (the chain's mean - its sample's mean)^2. */
     double scatter[FLUCTUATING_COUNT];
+    bool has_slabs;
 };
 
 void health_add_chain(struct health *health, const struct trace *trace, const struct point *point,
                       const struct pool_file *file);
+void health_add_sample(struct health *health, const struct averages *sample,
+                       const struct point *point);
 
 struct verdict {
     enum status status;

@@ -7,8 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-#define NEIGHBOURS \
-    4 /* rows on either side; a spline's weights fall 3.7-fold from each to the next */
+#define NEIGHBOURS 4 /* rows on either side; a spline's weights fall 3.7-fold with each */
 
 bool interpolation_attach(struct curve *curve)
 {

@@ -177,10 +177,10 @@ static void finish_sample(const struct sample_tally *sample, size_t index,
     tally->n_samples++;
     tally->inverse_lengths += 1 / moments->count;
     tally->origin = sample->origin;
-    if (point->n_samples > 1) {
-        struct averages averages = moments_average(moments, &sample->origin);
+    struct averages averages = moments_average(moments, &sample->origin);
+    health_add_sample(&tally->health, &averages, point);
+    if (point->n_samples > 1)
         averages_add(&tally->samples[(index - point->first_sample) % MAX_BLOCKS], &averages, 1);
-    }
 }
 
 static void finish_chain(struct tally *tally, const struct member *member,
