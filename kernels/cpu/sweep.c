@@ -54,11 +54,16 @@ struct progress {
 
 static void await_progress(const struct progress *progress, uint64_t passes)
 {
+    const int patience = 500; /* some tens of microseconds */
     for (int tries = 0; atomic_load_explicit(&progress->passes, memory_order_acquire) < passes;) {
-        if (tries < 4000)
-            tries++;
-        else
+        if (tries == patience) {
             sched_yield(); /* the other thread may be waiting for this very core */
+            continue;
+        }
+        tries++;
+#ifdef __x86_64__
+        __builtin_ia32_pause(); /* leaves the core to its other hyperthread */
+#endif
     }
 }
 
