@@ -75,8 +75,7 @@ struct visit {
     struct pass pass;
     struct edges edges;
     uint32_t tid;
-    bool idle; /* a GPU thread with no cell of its own: it keeps in step, and discards all it reads
-                */
+    bool idle; /* a GPU thread with no cell of its own, which only keeps in step */
 };
 
 /* The cell's surroundings, with each neighbour multiplied by its bond. */
@@ -174,12 +173,11 @@ KERNEL_INLINE void copy_chances(const struct table *table, int classes, struct c
     UNROLLED_FOR(c, classes) {
         chances[c] = table->against[c];
         if (classes == SYMMETRIC_CLASSES)
-            chances[c].certain = 0; /* no flip that costs energy is */
+            chances[c].certain = 0; /* these flips all cost energy */
     }
 }
 
-/* Asking for the neighbours before the stragglers gains a GPU 3% where it has registers to spare.
- */
+/* Asking for the neighbours before the stragglers gains a GPU 3%, if it has the registers. */
 INLINE bool gathers_early(const struct model *model)
 {
 #ifdef __CUDACC__
@@ -190,7 +188,10 @@ INLINE bool gathers_early(const struct model *model)
 #endif
 }
 
-/* A symmetric rule is small enough for the caller to keep in `symmetric`, from cell to cell. */
+/* One pass over one cell: draw the events, count the neighbours, flip. A second table repeats the
+ * first one's draws for the other sites.
+ *
+ * A symmetric rule is small enough for the caller to keep in `symmetric`, from cell to cell. */
 KERNEL_INLINE void update_cell(const struct visit *at, const struct rule *rule,
                                const struct chance *symmetric, const struct stream *stream,
                                bool measure, struct tally *tally)
