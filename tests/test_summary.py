@@ -292,3 +292,12 @@ def test_a_quench_is_averaged_over_replicas_at_each_time():
     assert "is a quench" in ising("summary", path, simulate("b.h5"), expect=2).stderr
     other = simulate("c.h5", update="heatbath", **quench)
     assert "cannot be pooled" in ising("summary", path, other, expect=2).stderr
+
+
+@pytest.mark.parametrize("disorder", [{"random_field": 2}, {"negative_bonds": 0.5}])
+def test_a_lone_chain_under_strong_disorder_is_not_ok_where_it_could_be_stuck(disorder):
+    settings = {"L": 6, "T": [4.4, 5], "samples": 4, "thermalize": 500, "sweeps": 20000, **disorder}
+    alone = summary(simulate("alone.h5", **settings))
+    assert [row["status"] for row in alone] == ["unchecked", "ok"]
+    paired = summary(simulate("paired.h5", replicas=2, **settings))
+    assert [row["status"] for row in paired] == ["ok", "ok"]

@@ -19,6 +19,8 @@
 #define WEAK_RANDOM_FIELD 1.0
 #define WEAK_NEGATIVE_BONDS 0.1
 #define DISORDER_MINORITY 0.1
+/* Disorder does not make order above the pure critical point. */
+#define HIGHEST_ORDERING_T 4.512
 
 const struct status_kind status_kinds[STATUS_COUNT] = {
     [STATUS_OK] = {"ok", NULL},
@@ -35,6 +37,8 @@ const struct status_kind status_kinds[STATUS_COUNT] = {
                                      "stuck; try a cold start, a longer run or tempering"},
     [STATUS_TRAPPED] = {"trapped", "the lattice is stuck in slabs, or against the field; use "
                                    "lattice.start = cold"},
+    [STATUS_UNCHECKED] = {"unchecked", "under strong disorder a lone chain can be stuck with no "
+                                       "sign of it; set run.replicas = 2, or use tempering"},
     [STATUS_QUENCH] = {"quench", "averages over the chains at one time, not equilibrium values"},
 };
 
@@ -171,13 +175,19 @@ static bool replicas_disagree(const struct health *health, const struct point *p
     return false;
 }
 
+static bool has_strong_disorder(const struct point *point)
+{
+    return point->random_field / WEAK_RANDOM_FIELD + point->negative_bonds / WEAK_NEGATIVE_BONDS >
+           1;
+}
+
 /* In equilibrium a ferromagnet's share of minority spins is at most 1.5 times its share of broken
  * bonds (at T_c, 1/2 against 1/3). Slabs break that rule, and can look perfectly stationary. Weak
  * disorder blurs it; under strong disorder, domains may be the equilibrium. */
 void health_add_sample(struct health *health, const struct averages *sample,
                        const struct point *point)
 {
-    if (point->random_field / WEAK_RANDOM_FIELD + point->negative_bonds / WEAK_NEGATIVE_BONDS > 1)
+    if (has_strong_disorder(point))
         return;
     double broken = fmax(0, 3 + sample->mean[QUANTITY_E] + point->h * sample->mean[QUANTITY_M]) / 6;
     double minority = (1 - sample->mean[QUANTITY_ABS_M]) / 2;
@@ -196,6 +206,8 @@ struct verdict health_finish(struct health *health, const struct point *point,
 {
     struct verdict verdict = {.tau_sweeps = NAN, .tau_measurements = NAN};
     bool found[STATUS_COUNT] = {[STATUS_EMPTY] = !health->cohorts};
+    bool could_hide = has_strong_disorder(point) && point->T < HIGHEST_ORDERING_T &&
+                      point->n_chains == point->n_samples;
     uint64_t changes = 0;
     while (health->cohorts) {
         struct cohort *cohort = health->cohorts;
@@ -218,6 +230,7 @@ struct verdict health_finish(struct health *health, const struct point *point,
         else
             found[STATUS_DRIFTING] |= remembers_start(cohort, tau);
         found[STATUS_CYCLING] |= cohort->n_cycling > 0;
+        found[STATUS_UNCHECKED] |= could_hide && cohort->file->exchange_every == 0;
         changes += cohort->changes;
         health->cohorts = cohort->next;
         free(cohort);
