@@ -54,7 +54,7 @@ static __global__ void __launch_bounds__(THREADS)
                                false};
             tally_resting_cell(&at, &tally);
         }
-        add_warp_tally(batch, model, ledger_open(&batch.problem, row, chain, first == 0), 0, tally);
+        add_warp_tally(batch, model, ledger_open(&batch.problem, row, chain, first == 0), tally);
     }
     struct totals totals = {batch.totals};
     observation task = {&batch.problem,

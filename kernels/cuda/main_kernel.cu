@@ -58,7 +58,7 @@ KERNEL_INLINE void climb_with_warp(const device_batch &batch, const struct model
         update_at(step);
     if (now.measure)
         add_warp_tally(batch, model, ledger_open(&batch.problem, now.row, chain, chain_warp == 0),
-                       0, tally);
+                       tally);
 }
 
 /* Each thing that the compiler is told to be absent frees registers; there are none to spare. */

@@ -147,6 +147,22 @@ KERNEL_INLINE void apply_events(const struct visit *at, const pass_events &fetch
         flip_and_store(at, &around, flips, measure, tally);
 }
 
+/* Every instruction here holds up the whole chain. So each lane of a warp keeps the sums of one
+ * measurement, and the warp adds them to the totals together. */
+KERNEL_INLINE void keep_measurement(const resident_job &job, const struct ledger *ledger,
+                                    uint32_t number, struct tally tally, struct tally *kept)
+{
+    uint32_t keeper = number % WARP_THREADS;
+    uint32_t opposed = warp_sum(tally.opposed), up = warp_sum(tally.up);
+    kept->opposed = lane_number() == keeper ? opposed : kept->opposed;
+    kept->up = lane_number() == keeper ? up : kept->up;
+    if (keeper + 1 < WARP_THREADS && number + 1 < (uint32_t)job.stretch.measurements)
+        return;
+    struct totals totals = {job.batch.totals};
+    if (lane_number() <= keeper)
+        ledger_add(&totals, ledger, number - keeper + lane_number(), {kept->opposed, kept->up, 0});
+}
+
 template <variant VARIANT, bool CLUSTERED>
 static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
     sweep_resident(KERNEL_ARGUMENT resident_job job)
@@ -181,10 +197,9 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
     const uint32_t passes = 2 * (uint32_t)(job.stretch.to - job.stretch.from);
     uint32_t measured_pass = 2 * (uint32_t)(job.stretch.first_measured - job.stretch.from) - 1;
     uint32_t taken = 0;
-    struct ledger ledger = ledger_open(&job.batch.problem, job.row, chain, block + thread == 0);
-    /* Hides where these came from, or the compiler works them out again at every measurement. */
-    asm(""
-        : "+l"(ledger.energy), "+l"(ledger.magnetization), "+l"(ledger.sites), "+r"(ledger.weight));
+    struct ledger ledger =
+        ledger_open(&job.batch.problem, job.row, chain, block + threadIdx.y == 0);
+    struct tally kept = {0, 0, 0};
     ROLLED_FOR(uint32_t first = 0; first < passes; first += PASSES_AHEAD) {
         UNROLLED_FOR(step, PASSES_AHEAD) {
             uint32_t pass = first + step, parity = step % 2;
@@ -199,7 +214,7 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
             announce_pass<CLUSTERED>();
             ahead[step] = fetch_events(job, pass + PASSES_AHEAD, tid);
             if (measure) {
-                add_warp_tally(job.batch, &model, ledger, taken++, tally);
+                keep_measurement(job, &ledger, taken++, tally, &kept);
                 measured_pass += 2 * (uint32_t)job.stretch.measure_every;
             }
             await_other_threads<CLUSTERED>();

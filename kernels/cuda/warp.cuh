@@ -31,14 +31,14 @@ KERNEL_INLINE void add_total(const struct totals *totals, size_t index, int64_t 
 }
 
 KERNEL_INLINE void add_warp_tally(const device_batch &batch, const struct model *model,
-                                  struct ledger ledger, size_t measurement, struct tally tally)
+                                  struct ledger ledger, struct tally tally)
 {
     struct totals totals = {batch.totals};
     tally_sum sum = {warp_sum(tally.opposed), warp_sum(tally.up),
                      model->field ? warp_sum(tally.aligned) : 0};
     ledger.has_alignment = model->field; /* known when the kernel is compiled */
     if (lane_number() == 0)
-        ledger_add(&totals, &ledger, measurement, sum);
+        ledger_add(&totals, &ledger, 0, sum);
 }
 
 KERNEL_INLINE struct cell cell_of(uint4 words)
