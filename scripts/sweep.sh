@@ -161,10 +161,15 @@ pass_on_signals() {
     done
 }
 
-# wait, but to the end: a trapped signal cuts the builtin short.
+# wait, but to the end. A trapped signal cuts the builtin short, and if the child ends in the same
+# instant bash loses its status. So the builtin is called only once the child is gone.
 await() {
-    local status
+    local status centiseconds=0
     [[ -z $stop ]] || kill -TERM "$1" 2>/dev/null
+    while kill -0 "$1" 2>/dev/null; do
+        ((centiseconds == 30)) || ((++centiseconds))
+        sleep "${centiseconds}e-2"
+    done
     interrupted=true
     while $interrupted; do
         interrupted=false
