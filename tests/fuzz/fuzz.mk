@@ -12,6 +12,6 @@ $(FUZZ)/fuzz_config: $(FUZZ_SOURCES) $(wildcard src/*.h src/config/*.h)
 
 .PHONY: fuzz
 fuzz: $(FUZZ)/fuzz_config ## fuzz the config parsers under sanitizers, for FUZZ_SECONDS
-	@mkdir -p $(FUZZ)/corpus && cp $(wildcard configs/*.ini data/golden/*.ini) $(FUZZ)/corpus
+	@mkdir -p $(FUZZ)/corpus && cp --parents $(wildcard configs/*.ini data/golden/*.ini) $(FUZZ)/corpus
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=2048 -timeout=10 -artifact_prefix=$(FUZZ)/ \
 	    -dict=tests/fuzz/config.dict $(FUZZ)/corpus
