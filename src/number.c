@@ -98,15 +98,6 @@ uint64_t number_option_whole(const char *option, const char *text, uint64_t min,
     return value;
 }
 
-double number_option_real(const char *option, const char *text)
-{
-    struct error error;
-    double value = 0;
-    if (!number_parse_real(text, &value, &error))
-        fail("%s: %s", option, error.text);
-    return value;
-}
-
 struct number_text number_format(double value)
 {
     struct number_text number;
