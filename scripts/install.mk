@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 DIST := ising-$(VERSION)
 DIST_FOLDER ?= .
 DIST_FILES := $(wildcard *.md LICENSE) Makefile pyproject.toml .ci .clang-format .clang-tidy \
-    .gitignore configs data/golden data/reference docs kernels scripts src tests
+    .gitignore configs data/golden data/reference data/released docs kernels scripts src tests
 
 # Through the environment, so that a path with spaces or quotes stays one word. Not every shell
 # expands the tilde in PREFIX=~/.local.
