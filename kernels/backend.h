@@ -38,6 +38,8 @@ struct problem {
     uint32_t chains;
     size_t chain_words, sample_words;
     double random_field;
+    uint64_t flip_every; /* 0 if no chain is offered flips */
+    bool flips_without_field;
     unsigned series;
     uint32_t column[SERIES_COUNT]; /* the first of each measured series */
     size_t region_bytes[REGION_COUNT];
@@ -130,7 +132,8 @@ struct backend_operations {
                  size_t bytes);
 
     /* Measures TALLIED_SERIES on the way, from `row` on. No measurement is asked at stretch.from,
-     * and none at all of an odd lattice. */
+     * and none at all of an odd lattice. Each sweep begins with the flip that is due (flip.h):
+     * flips are too cheap and too frequent to pause for. */
     void (*sweep)(struct engine *engine, struct stretch stretch, struct row row);
     /* Measures a set of series as the lattices are now. */
     void (*observe)(struct engine *engine, unsigned series, struct row row);

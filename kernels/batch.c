@@ -30,11 +30,23 @@ uint64_t backend_free_bytes(enum backend backend)
     return operations_of(backend)->free_bytes();
 }
 
+static bool has_uniform_field(const struct batch_spec *spec)
+{
+    for (size_t c = 0; c < spec->n_chains; c++)
+        if (spec->chains[c].h != 0)
+            return true;
+    return false;
+}
+
+static bool has_flips(const struct batch_spec *spec)
+{
+    return spec->flip_every > 0 && (spec->flips_without_field || has_uniform_field(spec) ||
+                                    spec->disorder.random_field != 0);
+}
+
 static struct model model_of(const struct batch_spec *spec)
 {
-    bool uniform_field = false;
-    for (size_t c = 0; c < spec->n_chains; c++)
-        uniform_field |= spec->chains[c].h != 0;
+    bool uniform_field = has_uniform_field(spec);
     struct model model = {
         .layout = layout_of_cube(spec->side),
         .bonds = spec->disorder.negative_bonds > 0,
@@ -43,9 +55,10 @@ static struct model model_of(const struct batch_spec *spec)
     };
     model.padded = layout_is_padded(&model.layout);
     model.tables = model.field && uniform_field ? 2 : 1;
-    model.variant = uniform_field || model.field || model.heatbath ? VARIANT_GENERAL
-                    : model.bonds || model.padded                  ? VARIANT_SYMMETRIC
-                                                                   : VARIANT_PLAIN;
+    bool is_general = uniform_field || model.field || model.heatbath || has_flips(spec);
+    model.variant = is_general                    ? VARIANT_GENERAL
+                    : model.bonds || model.padded ? VARIANT_SYMMETRIC
+                                                  : VARIANT_PLAIN;
     return model;
 }
 
@@ -75,6 +88,8 @@ static struct batch batch_outline(const struct batch_spec *spec)
         .problem = {.model = model_of(spec),
                     .chains = (uint32_t)spec->n_chains,
                     .random_field = spec->disorder.random_field,
+                    .flip_every = has_flips(spec) ? spec->flip_every : 0,
+                    .flips_without_field = spec->flips_without_field,
                     .threads = spec->threads},
         .exchange_every = spec->exchange_every,
         .max_measurements = spec->max_measurements,

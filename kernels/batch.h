@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Raised whenever the same config would give other bits. */
+/* Raised whenever the same resolved config would give other bits. */
 #define TRAJECTORY_VERSION 1
 
 #define MIN_SIDE 4
@@ -74,6 +74,10 @@ struct batch_spec {
     enum update update;
     struct disorder disorder;
     uint64_t exchange_every; /* 0 without tempering */
+    /* A flip of the whole lattice is offered after every so many sweeps, like a swap, and follows
+     * the swap. 0 for none. Chains that feel no field take part only if flips_without_field. */
+    uint64_t flip_every;
+    bool flips_without_field;
     unsigned series;         /* the set to measure */
     size_t max_measurements; /* the most that one stretch will ask for */
     size_t n_chains;

@@ -31,12 +31,8 @@ KERNEL_INLINE bool swap_is_accepted(const struct problem *problem, const struct 
     rise =
         fma(-problem->random_field,
             total_difference(problem, totals, row, SERIES_FIELD_ALIGNMENT, hotter, colder), rise);
-    if (rise <= 0)
-        return true;
-    struct stream stream = {chains[colder].key, round, PURPOSE_EXCHANGE, 0};
-    struct cell bits = stream_draw(&stream, 0);
-    double uniform = (double)((uint64_t)bits.layer[0] << 21 | bits.layer[1] >> 11) * 0x1p-53;
-    return uniform < portable_decay((chains[colder].beta - chains[hotter].beta) * rise);
+    return rise <= 0 || stream_uniform(chains[colder].key, round, PURPOSE_EXCHANGE) <
+                            portable_decay((chains[colder].beta - chains[hotter].beta) * rise);
 }
 
 enum heading { HEADING_NONE, HEADING_HOTTER, HEADING_COLDER };

@@ -13,7 +13,7 @@
 enum variant {
     VARIANT_PLAIN,     /* Metropolis with no field, no disorder and no padding */
     VARIANT_SYMMETRIC, /* Metropolis with no field */
-    VARIANT_GENERAL,
+    VARIANT_GENERAL,   /* the only one with whole-lattice flips */
 };
 
 struct model {

@@ -18,7 +18,8 @@ enum purpose {
     PURPOSE_DISORDER_KEY,
     PURPOSE_FIELD,
     PURPOSE_BONDS, /* and the next two: one for each axis */
-    PURPOSE_COUNT = PURPOSE_BONDS + AXES
+    PURPOSE_FLIP = PURPOSE_BONDS + AXES,
+    PURPOSE_COUNT
 };
 
 enum { DRAW_BITS = 6, PURPOSE_BITS = 4 };
@@ -93,6 +94,16 @@ INLINE struct cell stream_draw(const struct stream *stream, uint32_t draw)
     UNROLLED_FOR(layer, LAYERS)
         cell.layer[layer] = narrow(output[layer]);
     return cell;
+}
+#endif
+
+#ifndef WORD_IS_VECTOR
+/* A number in [0, 1), for a decision about a whole lattice. */
+KERNEL_INLINE double stream_uniform(uint64_t key, uint64_t sweep, uint32_t purpose)
+{
+    struct stream stream = {key, sweep, purpose, 0};
+    struct cell bits = stream_draw(&stream, 0);
+    return (double)((uint64_t)bits.layer[0] << 21 | bits.layer[1] >> 11) * 0x1p-53;
 }
 #endif
 

@@ -127,7 +127,23 @@ KERNEL_INLINE void tally_cell(const struct visit *at, const struct surroundings 
     }
 }
 
-/* The same between sweeps. */
+/* The spins alone, each once, between sweeps: all that a whole-lattice flip needs. */
+KERNEL_INLINE void tally_spins(const struct visit *at, struct tally *tally)
+{
+    const struct layout *layout = &at->model->layout;
+    UNROLLED_FOR(parity, 2) {
+        struct pass pass = pass_reading(true, layout->odd, parity);
+        struct cell spins = load_cell(at->lattice, at->tid, reach_here(parity));
+        struct cell negative = negative_field(at, parity);
+        UNROLLED_FOR(layer, LAYERS) {
+            word real = real_sites(layout, &pass, &at->edges, parity, layer);
+            tally->up += count_bits(spins.layer[layer] & real);
+            tally->aligned += count_bits((spins.layer[layer] ^ negative.layer[layer]) & real);
+        }
+    }
+}
+
+/* tally_cell between sweeps. */
 KERNEL_INLINE void tally_resting_cell(struct visit *at, struct tally *tally)
 {
     bool odd = at->model->layout.odd;

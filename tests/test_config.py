@@ -51,6 +51,7 @@ REFUSED = [
     ("sweeps = 100", "sweeps = 10,000", "run.sweeps", "thousands"),
     ("sweeps = 100", "sweps = 100", "run.sweps", "nearest known key is run.sweeps"),
     ("seed = 7", "seed = -7", "run.seed", "out of range"),
+    ("sweeps = 100", "sweeps = 9", "run.sweeps", "measure nothing"),
     ("seed = 7", "exchange_every = 5", "run.exchange_every", "no effect"),
 ]
 

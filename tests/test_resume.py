@@ -192,12 +192,13 @@ def test_a_failed_write_exits_2_and_the_run_resumes(room, saved):
 
 def test_start_from_a_file_has_its_lattices_its_disorder_and_fresh_streams():
     disorder = {"negative_bonds": 0.3, "samples": 2, "replicas": 2}
-    source = datasets(simulate("source.h5", L=5, T=[3, 4], **disorder))
+    hot = 1e10  # where a sweep turns every spin, so that an even number leaves the start
+    source = datasets(simulate("source.h5", L=5, T=[3, hot], **disorder))
     quench = {"L": 5, "start": "source.h5", "seed": 9, "thermalize": 0, "replicas": 2}
-    ours = datasets(simulate("next.h5", T=[4], sweeps=0, **quench))
-    np.testing.assert_array_equal(ours["final_spins"], source["final_spins"][source["T"] == 4])
+    ours = datasets(simulate("next.h5", T=hot, sweeps=10, **quench))
+    np.testing.assert_array_equal(ours["final_spins"], source["final_spins"][source["T"] == hot])
     np.testing.assert_array_equal(ours["bonds"], source["bonds"])
-    same_seed = datasets(simulate("same.h5", T=[4], **{**quench, "seed": 1}))
+    same_seed = datasets(simulate("same.h5", T=hot, **{**quench, "seed": 1}))
     assert not set(same_seed["key"]) & set(source["key"])
 
 

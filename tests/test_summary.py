@@ -106,7 +106,7 @@ def test_a_constant_series_has_no_errors():
 
 
 def test_zero_and_one_measurement_have_no_errors():
-    (none,) = summary(simulate("a.h5", sweeps=0))
+    (none,) = summary(simulate("a.h5", sweeps=5, snapshot_every=5))
     (one,) = summary(simulate("b.h5", sweeps=10))
     assert (none["status"], one["status"]) == ("empty", "short")
     assert math.isnan(none["e"])
@@ -185,7 +185,8 @@ def test_one_sample_in_slabs_spoils_a_disorder_average():
 
 
 def test_a_lattice_against_the_field_is_not_ok():
-    path = simulate("a.h5", start=simulate("up.h5", T=1), T=2.5, h=-0.01, sweeps=20000)
+    up = simulate("up.h5", T=1)
+    path = simulate("a.h5", start=up, T=2.5, h=-0.01, sweeps=20000, flip_every=0)
     assert statuses(path) == ["trapped"]
 
 

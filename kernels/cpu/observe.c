@@ -24,7 +24,7 @@ COUNTS_BITS static void observe_part(const struct engine *engine, unsigned serie
     struct cell_range range = cpu_cell_range(engine, chain, part, parts);
     if (series & TALLIED_SERIES) {
         struct tally_sum sum = {0};
-        engine->vectors->tally(&range, &sum);
+        engine->vectors->tally(&range, false, &sum);
         struct ledger ledger = ledger_open(problem, row, chain, part == 0);
         ledger_add(&engine->totals, &ledger, 0, sum);
     }

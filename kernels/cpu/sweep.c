@@ -8,6 +8,7 @@
 
 #include "cpu/engine.h"
 #include "fail.h"
+#include "flip.h"
 #include "launch.h"
 
 struct cell_range cpu_cell_range(const struct engine *engine, uint32_t chain, uint32_t part,
@@ -49,7 +50,8 @@ int cpu_threads_worth(const struct engine *engine, double passes)
 /* How many passes a piece of a chain has been through, alone in its cache line. */
 struct progress {
     _Atomic uint64_t passes;
-    char padding[128 - sizeof(uint64_t)];
+    struct tally_sum spins[2]; /* for flips, in turn: a slow piece may still need the last */
+    char padding[128 - sizeof(uint64_t) - 2 * sizeof(struct tally_sum)];
 };
 
 static void await_progress(const struct progress *progress, uint64_t passes)
@@ -112,6 +114,50 @@ static void update_piece(const struct engine *engine, const struct piece *piece,
     atomic_store_explicit(&piece->own->passes, finished + 1, memory_order_release);
 }
 
+static void turn_spins(const struct cell_range *range)
+{
+    for (uint32_t parity = 0; parity < 2; parity++) {
+        for (uint32_t layer = 0; layer < LAYERS; layer++) {
+            uint32_t *words = range->spins + word_index(range->problem->storage, parity, 0, layer);
+#pragma omp simd
+            for (size_t tid = range->first; tid < range->end; tid++)
+                words[tid] = ~words[tid];
+        }
+    }
+}
+
+/* To a team, the count of the spins and their turning are two more passes. Between them every piece
+ * waits for all the others, and comes to the same decision. */
+static void offer_flip(const struct engine *engine, struct member member,
+                       const struct piece *pieces, uint32_t count, uint64_t sweep)
+{
+    const struct problem *problem = &engine->problem;
+    struct tally_sum spins = {0};
+    if (member.parts == 1) {
+        engine->vectors->tally(&pieces->range, true, &spins);
+    } else {
+        uint64_t finished = pieces->own->passes, turn = sweep / problem->flip_every % 2;
+        for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
+            piece->own->spins[turn] = (struct tally_sum){0};
+            engine->vectors->tally(&piece->range, true, &piece->own->spins[turn]);
+            piece->own->passes++;
+        }
+        for (uint32_t i = 0; i < count * member.parts; i++) {
+            await_progress(&member.team[i], finished + 1);
+            spins.up += member.team[i].spins[turn].up;
+            spins.aligned += member.team[i].spins[turn].aligned;
+        }
+    }
+    const struct chain *chain = (const struct chain *)engine->region[REGION_CHAINS] + member.chain;
+    bool is_accepted = flip_is_accepted(problem, chain, spins, sweep);
+    for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
+        if (is_accepted)
+            turn_spins(&piece->range);
+        if (piece->own)
+            piece->own->passes++;
+    }
+}
+
 /* Where there is room, a member cuts its part in two, and takes the pieces in the opposite order to
  * its neighbours. What a piece waits for was then finished half a pass ago. */
 static uint32_t cut_pieces(const struct engine *engine, struct member member,
@@ -139,7 +185,12 @@ static void sweep_part(const struct engine *engine, struct member member, struct
     uint32_t passes = passes_per_sweep(engine->problem.model.layout.odd);
     struct ledger ledger = ledger_open(&engine->problem, row, member.chain, member.part == 0);
     size_t taken = 0;
+    uint64_t flip = next_flip(&engine->problem, stretch.from);
     for (uint64_t sweep = stretch.from; sweep < stretch.to; sweep++) {
+        if (sweep == flip) {
+            offer_flip(engine, member, pieces, count, sweep);
+            flip += engine->problem.flip_every;
+        }
         bool measure = measurement_time(&stretch, taken) == sweep + 1;
         struct tally_sum sum = {0};
         for (uint32_t pass = 0; pass < passes; pass++)

@@ -190,7 +190,7 @@ static void update(const struct cell_range *range, uint64_t sweep, uint32_t pass
         update_as(VARIANT_GENERAL, range, sweep, pass, sum);
 }
 
-static void tally_range(const struct cell_range *range, struct tally_sum *sum)
+static void tally_range(const struct cell_range *range, bool spins_only, struct tally_sum *sum)
 {
     const struct model *model = &range->problem->model;
     const struct layout *layout = &model->layout;
@@ -200,7 +200,10 @@ static void tally_range(const struct cell_range *range, struct tally_sum *sum)
     for (at.tid = range->first; at.tid < range->end; at.tid += LANES) {
         struct tally part = {0}, real = {0};
         at.edges = edges_at(layout, cursor.along);
-        tally_resting_cell(&at, &part);
+        if (spins_only)
+            tally_spins(&at, &part);
+        else
+            tally_resting_cell(&at, &part);
         add_real_lanes(layout, &cursor, part, &real);
         add_to_sum(real, sum);
         cursor_advance(layout, &cursor);

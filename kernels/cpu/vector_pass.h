@@ -19,7 +19,8 @@ struct instruction_set {
     /* Adds to `sum`, unless that is NULL. */
     void (*update)(const struct cell_range *range, uint64_t sweep, uint32_t pass,
                    struct tally_sum *sum);
-    void (*tally)(const struct cell_range *range, struct tally_sum *sum);
+    /* By tally_spins, or by tally_resting_cell. */
+    void (*tally)(const struct cell_range *range, bool spins_only, struct tally_sum *sum);
 };
 
 extern const struct instruction_set vector_pass_avx512, vector_pass_avx2, vector_pass_portable;

@@ -34,6 +34,11 @@ static uint64_t free_bytes(void)
     return available > rounding ? available - rounding : 0;
 }
 
+static size_t scratch_bytes(const struct problem *problem)
+{
+    return resident_scratch_bytes(problem) + flip_tallies(problem) * sizeof(tally_sum);
+}
+
 static void *buffer_create(size_t bytes)
 {
     void *buffer = nullptr;
@@ -72,6 +77,7 @@ static void destroy(struct engine *engine)
     for (const device_array<char> &region : engine->region)
         region.release();
     engine->main.arrivals.release();
+    engine->main.flip_tallies.release();
     engine->resident.events.release();
     free(engine);
 }
@@ -107,7 +113,7 @@ const struct backend_operations *cuda_operations(void)
         .hardware = hardware,
         .free_bytes = free_bytes,
         .storage_by_layer = false,
-        .scratch_bytes = resident_scratch_bytes,
+        .scratch_bytes = scratch_bytes,
         .buffer_create = buffer_create,
         .buffer_free = buffer_free,
         .create = create,

@@ -136,7 +136,15 @@ struct main_plan {
     bool shared_chains;              /* among warps, which then have to wait for each other */
     device_array<uint32_t> arrivals; /* blocks that have finished a pass, ever */
     uint32_t arrived;                /* its value once all launches so far are over */
+    /* Two for each chain, which serve in turn: while one is read, the other is cleared. */
+    device_array<tally_sum> flip_tallies;
+    uint32_t flips_offered;
 };
+
+static inline size_t flip_tallies(const struct problem *problem)
+{
+    return problem->flip_every > 0 ? 2 * (size_t)problem->chains : 0;
+}
 
 /* For the resident kernel. */
 struct resident_plan {

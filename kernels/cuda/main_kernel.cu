@@ -1,13 +1,14 @@
 /* The main kernel: checkerboard sweeps of a whole batch, on 32 x 4 x 4 blocks. One block stays on
  * each multiprocessor for many sweeps. A warp works on one chain at a time, and each of its threads
  * climbs through a few cells along z. */
-#include "cuda/global_lattice.cuh"
+#include "cuda/flip.cuh"
 
 struct main_job {
     device_batch batch;
     main_plan plan;
     struct stretch stretch;
     struct row row;
+    uint64_t first_flip;
 };
 
 /* What all warps are doing. */
@@ -82,7 +83,12 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1) sweep_batch(KERNEL_AR
 
     moment now;
     now.row = job.row;
+    uint32_t flips = 0;
     for (now.sweep = job.stretch.from; now.sweep < job.stretch.to; now.sweep++) {
+        if (VARIANT == VARIANT_GENERAL &&
+            now.sweep == job.first_flip + flips * job.batch.problem.flip_every)
+            offer_flips(job.batch, job.plan, &model, {bulk.first + warp, bulk.end}, now.sweep,
+                        job.plan.flips_offered + flips++, &gate);
         bool due = measurement_time(&job.stretch, now.row.index - job.row.index) == now.sweep + 1;
         uint32_t passes = passes_per_sweep(model.layout.odd);
         ROLLED_FOR(uint32_t pass = 0; pass < passes; pass++) {
@@ -132,6 +138,7 @@ main_plan main_plan_create(const struct problem *problem, uint32_t multiprocesso
     /* Every long run wraps the count round. Starting just short of that makes every test do so. */
     plan.arrivals.fill(0, 0xFF, 1);
     plan.arrived = UINT32_MAX;
+    plan.flip_tallies = device_array<tally_sum>::zeroed(flip_tallies(problem));
     return plan;
 }
 
@@ -139,13 +146,18 @@ void main_sweep(struct engine *engine, struct stretch stretch, struct row row)
 {
     const struct model *model = &engine->batch.problem.model;
     main_plan *plan = &engine->main;
-    main_job job = {engine->batch, *plan, stretch, row};
+    const struct problem *problem = &engine->batch.problem;
+    main_job job = {engine->batch, *plan, stretch, row, next_flip(problem, stretch.from)};
     void *arguments[] = {&job};
     /* A cooperative launch fails, where a plain one would hang, if the blocks cannot all run. */
     CUDA_CHECK(
         cudaLaunchCooperativeKernel(kernel_for(model->variant, model->layout.odd, model->bonds),
                                     dim3(plan->blocks), main_block(), arguments, 0, nullptr));
+    uint64_t flips = job.first_flip < stretch.to
+                         ? (stretch.to - 1 - job.first_flip) / problem->flip_every + 1
+                         : 0;
+    uint64_t passes = (stretch.to - stretch.from) * passes_per_sweep(model->layout.odd);
+    plan->flips_offered += (uint32_t)flips;
     if (plan->shared_chains)
-        plan->arrived += (uint32_t)(stretch.to - stretch.from) *
-                         passes_per_sweep(model->layout.odd) * plan->blocks;
+        plan->arrived += (uint32_t)(passes + flips * FLIP_PASSES) * plan->blocks;
 }

@@ -72,6 +72,34 @@ static void put_defaults(struct config *config)
             put_default(settings, id, keys[id].fallback);
 }
 
+/* A random field lets few flips through, so they must be offered often. That costs under 3% only
+ * while one warp of a GPU holds the whole lattice. */
+static uint64_t automatic_flips(const struct config *config, int side)
+{
+    bool has_field = config->h.count > 1 || config->h.of[0] != 0;
+    if (config->log_times || (!has_field && config->disorder.random_field == 0))
+        return 0;
+    return config->disorder.random_field != 0 && side <= 16 ? 10 : 100;
+}
+
+/* "auto" stays in the config only where no one number says the same. */
+static void resolve_flips(struct config *config)
+{
+    const struct setting *setting = settings_at(config->settings, KEY_FLIP_EVERY, 0);
+    bool is_automatic = !setting || setting->value.whole == AUTOMATIC, is_one_number = true;
+    for (struct size_config *size = config->sizes; size < config->sizes + config->n_sizes; size++) {
+        size->flip_every =
+            is_automatic ? automatic_flips(config, size->side) : setting->value.whole;
+        is_one_number &= size->flip_every == config->sizes->flip_every;
+    }
+    config->flips_without_field = true;
+    for (size_t i = 0; i < config->h.count && is_automatic && config->sizes->flip_every; i++)
+        config->flips_without_field &= config->h.of[i] != 0 || config->disorder.random_field != 0;
+    if (!setting && is_one_number && config->flips_without_field)
+        put_whole(config->settings, KEY_FLIP_EVERY, FROM_DEFAULT, config->sizes->flip_every);
+    put_default(config->settings, KEY_FLIP_EVERY, "auto");
+}
+
 static bool check_present(const struct config *config, enum key_id id, int side,
                           struct error *error)
 {
@@ -143,6 +171,7 @@ static bool resolve(struct config *config, struct error *error)
     config->checkpoint_seconds = value_of(settings, KEY_CHECKPOINT_SECONDS).real;
     if (config->log_times && !config->log_sweeps.of)
         config->log_sweeps = quench_times(config->log_times);
+    resolve_flips(config);
 
     for (size_t i = 0; i < config->n_sizes; i++)
         if (!resolve_size(config, &config->sizes[i], error))
@@ -200,24 +229,34 @@ static bool take_output(struct settings *settings, const char *output, struct er
     return setting_blame(settings, file, error);
 }
 
-struct config *config_parse_with(const char *text, const char *name, const char *const *sets,
-                                 size_t n_sets, const char *output, struct error *error)
+static struct config *parse(struct settings *settings, const char *text, const char *const *sets,
+                            size_t n_sets, const char *output, struct error *error)
 {
     struct config *config = allocate(1, sizeof *config);
-    config->settings = settings_create(name);
-    bool accepted = settings_read(config->settings, text, error);
+    config->settings = settings;
+    bool accepted = settings_read(settings, text, error);
     for (size_t i = 0; accepted && i < n_sets; i++)
-        accepted = settings_override(config->settings, sets[i], error);
-    if (accepted && take_sizes(config, error) && take_output(config->settings, output, error) &&
+        accepted = settings_override(settings, sets[i], error);
+    if (settings->is_stored && !settings_at(settings, KEY_FLIP_EVERY, 0))
+        settings_put(settings, KEY_FLIP_EVERY, FROM_PROGRAM, "0");
+    if (accepted && take_sizes(config, error) && take_output(settings, output, error) &&
         resolve(config, error))
         return config;
     config_free(config);
     return NULL;
 }
 
+struct config *config_parse_with(const char *text, const char *name, const char *const *sets,
+                                 size_t n_sets, const char *output, struct error *error)
+{
+    return parse(settings_create(name), text, sets, n_sets, output, error);
+}
+
 struct config *config_parse(const char *text, const char *name, struct error *error)
 {
-    return config_parse_with(text, name, NULL, 0, NULL, error);
+    struct settings *settings = settings_create(name);
+    settings->is_stored = true;
+    return parse(settings, text, NULL, 0, NULL, error);
 }
 
 struct config *config_load(const char *path, const char *const *sets, size_t n_sets,
@@ -246,6 +285,16 @@ void config_set_seed(struct config *config, uint64_t seed)
     put_whole(config->settings, KEY_SEED, FROM_PROGRAM, seed);
     if (!resolve(config, &error))
         fail("%s", error.text);
+}
+
+void config_resume_from(struct config *config, const struct config *stored)
+{
+    /* A quench cannot take flips over, and then differs from the saved run in any case. */
+    if (settings_at(config->settings, KEY_FLIP_EVERY, 0)->origin == FROM_DEFAULT &&
+        !config->log_times)
+        settings_put(config->settings, KEY_FLIP_EVERY, FROM_PROGRAM,
+                     settings_at(stored->settings, KEY_FLIP_EVERY, 0)->typed);
+    config_set_seed(config, config->has_seed ? config->seed : stored->seed);
 }
 
 static bool inherit(struct settings *settings, const struct settings *source, enum key_id id,

@@ -13,6 +13,8 @@
 #define MAX_MEASUREMENTS UINT64_C(100000000000) /* of one size, over all its chains */
 #define MAX_SNAPSHOTS UINT64_C(100000000)       /* likewise */
 
+#define AUTOMATIC UINT64_MAX
+
 enum start { START_COLD, START_HOT, START_FILE };
 enum observable { OBSERVE_XI = 1, OBSERVE_OVERLAP = 2 };
 
@@ -29,6 +31,7 @@ struct size_config {
     uint64_t thermalize, sweeps;
     uint64_t measure_every; /* 0 in a quench */
     uint64_t replicas;
+    uint64_t flip_every; /* 0 without whole-lattice flips */
 };
 
 struct config {
@@ -45,9 +48,10 @@ struct config {
         has_seed; /* if not, call config_set_seed before anything but config_text or a job's name */
     uint64_t seed;
     enum update update;
-    uint64_t exchange_every; /* 0 without tempering */
-    uint64_t log_times;      /* measurements per decade of a quench; 0 for an ordinary run */
-    unsigned observables;    /* a mask of enum observable */
+    uint64_t exchange_every;  /* 0 without tempering */
+    bool flips_without_field; /* false where flips are left to the chains that have one */
+    uint64_t log_times;       /* measurements per decade of a quench; 0 for an ordinary run */
+    unsigned observables;     /* a mask of enum observable */
     enum backend backend;
     uint64_t threads;  /* 0: OpenMP's default */
     double time_limit; /* seconds; 0 for none */
@@ -65,10 +69,12 @@ struct config {
  */
 struct config *config_load(const char *path, const char *const *sets, size_t n_sets,
                            const char *output, struct error *error);
-/* The same for text in memory, such as a stored config; `name` stands for it in messages. */
-struct config *config_parse(const char *text, const char *name, struct error *error);
+/* The same for text in memory; `name` stands for it in messages. */
 struct config *config_parse_with(const char *text, const char *name, const char *const *sets,
                                  size_t n_sets, const char *output, struct error *error);
+/* A stored config. It is read as the release that wrote it did: before there was a key for flips
+ * there were none, and a run did not have to measure anything. */
+struct config *config_parse(const char *text, const char *name, struct error *error);
 void config_free(struct config *config);
 
 /* The config to store and to show, for free(): every size, and every key that has an effect, in one
@@ -77,6 +83,10 @@ char *config_text(const struct config *config);
 
 /* Gives a config without run.seed one that was drawn or read back; model.disorder_seed follows. */
 void config_set_seed(struct config *config, uint64_t seed);
+
+/* Gives a config the keys that it leaves out and whose defaults the saved run may not have had:
+ * run.seed and run.flip_every. Jobs that were made from `config` before must be made again. */
+void config_resume_from(struct config *config, const struct config *stored);
 
 /* For lattice.start = FILE, once the seed is set: takes the disorder keys that `config` leaves out
  * from the source's stored config or, on resuming, from the run's own. Refuses keys that would give

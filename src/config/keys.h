@@ -25,6 +25,7 @@ enum key_id {
     KEY_SEED,
     KEY_UPDATE,
     KEY_EXCHANGE_EVERY,
+    KEY_FLIP_EVERY,
     KEY_OBSERVABLES,
     KEY_BACKEND,
     KEY_THREADS,
@@ -53,6 +54,7 @@ struct key {
     uint64_t min_whole, max_whole;
     double min_real, max_real;
     enum key_kind kind;
+    bool takes_auto; /* a whole number, or "auto" for AUTOMATIC */
     bool per_size;   /* may stand in a section [L=...] */
     bool incidental; /* changes no data */
 };

@@ -192,6 +192,8 @@ struct batch_spec job_batch_spec(const struct job *job, const struct chain *chai
         .update = config->update,
         .disorder = config->disorder,
         .exchange_every = config->exchange_every,
+        .flip_every = job->size->flip_every,
+        .flips_without_field = config->flips_without_field,
         .series = job->series,
         .n_chains = count,
         .chains = chains,

@@ -80,7 +80,25 @@ static bool check_quench(const struct config *config, const struct size_config *
     if (config->exchange_every)
         return refuse(config, KEY_EXCHANGE_EVERY, 0,
                       "a quench (run.log_times) cannot use tempering; remove one of them", error);
+    if (size->flip_every)
+        return refuse(config, KEY_FLIP_EVERY, 0,
+                      "flips would spoil the dynamics of a quench (run.log_times); remove the key",
+                      error);
     return true;
+}
+
+static bool check_measures(const struct config *config, const struct size_config *size,
+                           struct error *error)
+{
+    struct job job = plan_job(config, size, WHOLE_RUN);
+    if (job.measurements.count || job.snapshots.count || config->settings->is_stored)
+        return true;
+    error_set(error,
+              "%" PRIu64 " is less than run.measure_every = %" PRIu64 ", so the run would measure "
+              "nothing; raise the one or lower the other",
+              size->sweeps, size->measure_every);
+    return setting_blame(config->settings, settings_for(config->settings, KEY_SWEEPS, size->side),
+                         error);
 }
 
 static bool check_temperatures(const struct config *config, const struct size_config *size,
@@ -138,7 +156,7 @@ bool config_check_rules(const struct config *config, struct error *error)
     for (size_t i = 0; i < config->n_sizes; i++) {
         const struct size_config *size = &config->sizes[i];
         if (!check_quench(config, size, error) || !check_temperatures(config, size, error) ||
-            !check_limits(config, size, error))
+            !check_limits(config, size, error) || !check_measures(config, size, error))
             return false;
     }
     return true;
@@ -159,15 +177,19 @@ void config_warn_of_idle_keys(const struct config *config)
         if (settings_is_shadowed(settings, id) && settings_at(settings, id, 0)->origin == FROM_FILE)
             warn(config, id, "has no effect, since every size has its own");
 
-    bool lacks_snapshots = false, lacks_swaps = false;
+    bool lacks_snapshots = false, lacks_swaps = false, lacks_flips = false;
     for (size_t i = 0; i < config->n_sizes; i++) {
         struct job job = plan_job(config, &config->sizes[i], WHOLE_RUN);
         lacks_snapshots |= config->snapshot_every && job.snapshots.count == 0;
+        lacks_flips |= job.size->flip_every >= job.total_sweeps;
         lacks_swaps |= config->exchange_every > job.total_sweeps;
     }
     if (lacks_snapshots)
         warn(config, KEY_SNAPSHOT_EVERY,
              "is more than run.sweeps, so no snapshot is taken until the run is extended");
+    if (lacks_flips && settings_at(settings, KEY_FLIP_EVERY, 0)->origin != FROM_DEFAULT)
+        warn(config, KEY_FLIP_EVERY,
+             "is longer than the run, so no flip is tried until the run is extended");
     if (lacks_swaps)
         warn(config, KEY_EXCHANGE_EVERY,
              "is longer than the run, so no swap is tried until the run is extended");

@@ -18,7 +18,8 @@ struct setting {
 };
 
 struct settings {
-    char *name; /* of the config, for messages */
+    char *name;     /* of the config, for messages */
+    bool is_stored; /* in an output, by this or an earlier release */
     bool disorder_inherited;
     /* A row of KEY_COUNT for each side that has a section, and row 0 for all sizes. */
     struct setting **rows[MAX_SIDE + 1];

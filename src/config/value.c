@@ -207,7 +207,9 @@ static bool parse_plain(const struct key *key, char *text, struct value *value, 
 {
     switch (key->kind) {
     case KIND_WHOLE:
-        return number_parse_whole(text, key->min_whole, key->max_whole, &value->whole, error);
+        value->whole = AUTOMATIC;
+        return (key->takes_auto && strcasecmp(text, "auto") == 0) ||
+               number_parse_whole(text, key->min_whole, key->max_whole, &value->whole, error);
     case KIND_REAL:
         return parse_number(key, text, &value->real, error);
     case KIND_WHOLE_LIST:
@@ -272,6 +274,8 @@ char *value_text(const struct key *key, const struct value *value)
         return text_format("%s", number_format(value->real).text);
     if (key->kind == KIND_WORD_SET)
         return word_set_text(key, value->whole);
+    if (key->takes_auto && value->whole == AUTOMATIC)
+        return text_format("auto");
     if (value->whole < sizeof key->words / sizeof key->words[0] && key->words[value->whole])
         return text_format("%s", key->words[value->whole]);
     return text_format("%" PRIu64, value->whole);

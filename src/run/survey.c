@@ -176,8 +176,7 @@ static bool take_up_saved(struct survey *survey, const struct run_options *optio
         return false;
     struct config *config = survey->config;
     const struct config *stored = reader_info(first->saved)->job.config;
-    if (!config->has_seed)
-        config_set_seed(config, stored->seed);
+    config_resume_from(config, stored);
     struct error error;
     bool is_inherited = config->start != START_FILE || stored->start != START_FILE ||
                         config_inherit_disorder(config, stored, &error);

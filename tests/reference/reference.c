@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { HOT_START = 4, EXCHANGE, DISORDER_KEY, FIELD, BONDS };
+enum { HOT_START = 4, EXCHANGE, DISORDER_KEY, FIELD, BONDS, FLIP = BONDS + 3 };
 
 struct address {
     uint64_t key, sweep;
@@ -228,13 +228,41 @@ static double hamiltonian(const struct reference *reference, size_t c)
                reference_measure(reference, c, SERIES_FIELD_ALIGNMENT);
 }
 
+static double uniform_at(struct address at)
+{
+    philox4x32_ctr_t bits = draw(at, 0);
+    return ldexp(bits.v[0], -32) + ldexp(bits.v[1] >> 11, -53);
+}
+
+static void turn_over(struct reference_chain *it, int side)
+{
+    for (size_t site = 0; site < sites_of(side); site++)
+        it->spins[site] = (int8_t)-it->spins[site];
+}
+
+/* Heat bath between the lattice and its mirror image: a small draw picks the one of higher energy,
+ * which at a tie is the mirror image. */
+static void offer_flip(struct reference *reference, size_t c)
+{
+    struct reference_chain *it = &reference->chains[c];
+    const struct batch_spec *spec = &reference->spec;
+    if (it->chain.h == 0 && spec->disorder.random_field == 0 && !spec->flips_without_field)
+        return;
+    double before = hamiltonian(reference, c);
+    turn_over(it, spec->side);
+    double rise = hamiltonian(reference, c) - before;
+    double higher = rise == 0 ? 0.5 : 1 / (1 + exp(it->chain.beta * fabs(rise)));
+    double uniform = uniform_at((struct address){it->chain.key, reference->sweeps_done, FLIP, 0});
+    if (rise >= 0 ? uniform >= higher : uniform < higher)
+        turn_over(it, spec->side);
+}
+
 static void offer_swap(struct reference *reference, size_t c, uint64_t round)
 {
     struct reference_chain *cold = &reference->chains[c];
     struct reference_chain *hot = &reference->chains[cold->chain.hotter];
     double rise = hamiltonian(reference, (size_t)cold->chain.hotter) - hamiltonian(reference, c);
-    philox4x32_ctr_t bits = draw((struct address){cold->chain.key, round, EXCHANGE, 0}, 0);
-    double uniform = ldexp(bits.v[0], -32) + ldexp(bits.v[1] >> 11, -53);
+    double uniform = uniform_at((struct address){cold->chain.key, round, EXCHANGE, 0});
     if (rise <= 0 || uniform < exp(-(cold->chain.beta - hot->chain.beta) * rise)) {
         struct reference_chain was = *cold;
         cold->spins = hot->spins;
@@ -261,6 +289,9 @@ void reference_sweep(struct reference *reference)
             if (reference->chains[c].chain.hotter != NO_CHAIN &&
                 (reference->chains[c].chain.rung + done / every) % 2 == 1)
                 offer_swap(reference, c, done / every);
+    if (spec->flip_every > 0 && done > 0 && done % spec->flip_every == 0)
+        for (size_t c = 0; c < spec->n_chains; c++)
+            offer_flip(reference, c);
     for (size_t c = 0; c < spec->n_chains; c++)
         for (uint32_t colour = 0; colour < (spec->side % 2 ? 4U : 2U); colour++)
             update_colour(reference, &reference->chains[c], colour);

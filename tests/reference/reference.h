@@ -19,7 +19,7 @@ struct reference {
 
 struct reference reference_create(const struct batch_spec *spec, bool hot);
 void reference_free(struct reference *reference);
-/* One sweep of every chain, after the round of swaps that is due. */
+/* One sweep of every chain, after the round of swaps and the flips that are due. */
 void reference_sweep(struct reference *reference);
 double reference_measure(const struct reference *reference, size_t chain, enum series series);
 int64_t reference_correlation(const struct reference *reference, size_t chain, int distance);

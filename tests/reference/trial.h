@@ -14,7 +14,8 @@ struct trial {
     bool heatbath, cold, zero_temperature;
     bool patterns; /* structure factors, overlaps and correlations */
     bool poison;   /* fill the padding with noise before each stretch */
-    int exchange_every;
+    int exchange_every, flip_every;
+    bool flips_without_field;
     enum backend backend;
     int threads;
 };

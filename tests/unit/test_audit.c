@@ -135,7 +135,7 @@ static void overrun_an_array(void)
         .end = problem.storage.layer_step + MAX_LANES,
     };
     struct tally_sum sum = {0};
-    vector_pass_portable.tally(&range, &sum);
+    vector_pass_portable.tally(&range, false, &sum);
     free(range.spins);
 }
 

@@ -197,7 +197,7 @@ static void a_late_seed_gives_what_a_typed_one_does(void **state)
 {
     (void)state;
     const char *text =
-        "[lattice]\nL=8\n[model]\nT=2\nrandom_field=1\n[run]\nthermalize=0\nsweeps=9";
+        "[lattice]\nL=8\n[model]\nT=2\nrandom_field=1\n[run]\nthermalize=0\nsweeps=90";
     struct config *late = must_config(text, "");
     assert_false(late->has_seed);
     config_set_seed(late, UINT64_MAX);

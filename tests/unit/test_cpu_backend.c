@@ -58,6 +58,8 @@ static void the_number_of_threads_changes_nothing(void **state)
         {.side = 128},
         {.side = 101, .replicas = 2, .patterns = true},
         {.side = 70, .replicas = 5, .negative_bonds = 0.5},
+        {.side = 128, .random_field = 0.002, .flip_every = 1, .sweeps = 8},
+        {.side = 101, .samples = 2, .h = 0.001, .flip_every = 2, .sweeps = 8},
         {.side = 20, .replicas = 3, .temperatures = 9, .exchange_every = 3, .sweeps = 12},
     };
     const int threads[] = {1, 3, 8};

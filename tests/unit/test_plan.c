@@ -32,7 +32,7 @@ static void a_key_follows_the_chain_and_not_its_place(void **state)
     (void)state;
     uint64_t alone = key_of("", 0, 0);
     assert_int_equal(alone, key_of("model.T=3 4|model.h=1 0|run.replicas=2", 6, 0));
-    assert_int_equal(alone, key_of("model.beta=0.25|run.sweeps=5|run.backend=cpu", 0, 0));
+    assert_int_equal(alone, key_of("model.beta=0.25|run.sweeps=50|run.backend=cpu", 0, 0));
 }
 
 static void every_part_of_an_identity_changes_the_key(void **state)
@@ -168,7 +168,7 @@ static void outputs_are_named_after_what_makes_them_differ(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
-        {"run.sweeps=5|run.threads=2|run.backend=cpu|run.time_limit=9", "data/c.h5"},
+        {"run.sweeps=50|run.threads=2|run.backend=cpu|run.time_limit=9", "data/c.h5"},
         {"model.T=4.5", "data/c_T4.5.h5"},
         {"run.seed=3|MODEL.t = \"4.0\"", "data/c_T4.0_seed3.h5"},
         {"model.h=-1:1:3, 2", "data/c_h-1..1..3_2.h5"},
@@ -206,7 +206,7 @@ static void differences_name_the_keys_that_change_data(void **state)
         {"run.sweeps=2000", 0, "run.sweeps (1000 against 2000)"},
         {"run.sweeps=999", OVERLOOK_MORE_SWEEPS, "run.sweeps (1000 against 999)"},
         {"model.T=4.5|run.seed=8", 0, "model.T (4 against 4.5), run.seed (7 against 8)"},
-        {"model.h=0:1:20", 0, "model.h (0 against 20 values)"},
+        {"model.h=0:1:20", 0, "model.h (0 against 20 values), run.flip_every (0 against auto)"},
         {"L=32.replicas=2", 0, "run.replicas (1 against 2)"},
         {"run.observables=xi", 0, "run.observables (none against xi)"},
     };
