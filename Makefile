@@ -34,15 +34,14 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 # ---- Flags. CFLAGS, CPPFLAGS and LDFLAGS from the user are added to, never replaced.
 
-pkg_config = $(shell pkg-config $(1) 2>/dev/null)
-HDF5_PATHS := $(call pkg_config,--libs-only-L hdf5)
-HDF5_ARCHIVE := $(firstword $(wildcard $(HDF5_PATHS:-L%=%/libhdf5.a)))
-NO_S3 := $(if $(HDF5_ARCHIVE),$(BUILD)/no_s3.o)
-HDF5_ARCHIVES := $(NO_S3) $(HDF5_ARCHIVE:.a=_hl.a) $(HDF5_ARCHIVE)
+# One at a time: many installations of HDF5 have no .pc file, and pkg-config would then print nothing.
+pkg_config = $(foreach library,hdf5 gsl,$(shell pkg-config $(1) $(library) 2>/dev/null))
+LIBRARY_FOLDERS := $(patsubst -L%,%,$(call pkg_config,--libs-only-L))
 
 CFLAGS ?= $(if $(call when,SANITIZE,y),-O1 -g1,-O2 -g1)
-override CPPFLAGS += -D_GNU_SOURCE $(call when,CHECKED,-DISING_CHECKED) -Isrc -Ikernels -I$(BUILD) \
-    $(patsubst -I%,-isystem %,$(call pkg_config,--cflags-only-I hdf5 gsl)) \
+# Later versions of HDF5 give old names, such as H5Dread_chunk, other arguments unless told not to.
+override CPPFLAGS += -D_GNU_SOURCE -DH5_USE_110_API $(call when,CHECKED,-DISING_CHECKED) \
+    -Isrc -Ikernels -I$(BUILD) $(patsubst -I%,-isystem %,$(call pkg_config,--cflags-only-I)) \
     -isystem /usr/include/iniparser
 # Fused multiply-adds would make acceptance tables, and so trajectories, depend on the machine.
 override CFLAGS += -std=gnu11 -ffp-contract=off -fopenmp -pthread -Wall -Wextra -Wshadow \
@@ -50,22 +49,16 @@ override CFLAGS += -std=gnu11 -ffp-contract=off -fopenmp -pthread -Wall -Wextra 
     $(call when,SANITIZE,$(SANITIZERS))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-# Debian's shared HDF5 loads curl and thirty more libraries, which triples the time of a tiny job.
-# Its archive needs none of them.
-ifdef HDF5_ARCHIVE
-HDF5_LIBS := $(HDF5_ARCHIVES) $(shell sed -n 's/^ *Extra libraries://p' $(HDF5_ARCHIVE:.a=.settings))
-else
-HDF5_LIBS := $(HDF5_PATHS) -lhdf5_hl -lhdf5
-endif
-LIBRARIES := $(call pkg_config,--libs-only-L gsl) -liniparser -lgsl -lgslcblas -ldeflate -lz
+LIBRARIES := -lhdf5_hl -lhdf5 -liniparser -lgsl -lgslcblas -ldeflate -lz $(call when,CUDA,-lstdc++)
 ifeq ($(STATIC),1)
-LIBRARIES := $(HDF5_ARCHIVES) \
-    $(patsubst -l%,-l:lib%.a,$(LIBRARIES) -lsz -laec -lgomp) -static-libgcc
+NO_S3 := $(BUILD)/no_s3.o
+LIBRARIES := $(NO_S3) $(patsubst -l%,-l:lib%.a,$(LIBRARIES) -lsz -laec -lgomp) -static-libgcc
 else
-LIBRARIES := $(HDF5_LIBS) $(LIBRARIES)
+# The program finds its libraries again in a job that has not loaded their modules.
+LIBRARIES += $(LIBRARY_FOLDERS:%=-Wl,-rpath,%)
 endif
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ -Wl,--as-needed $(filter %.o %.a,$^) \
-    $(KERNEL_LIBS) $(LIBRARIES) -ldl -lm
+    $(LIBRARY_FOLDERS:%=-L%) $(KERNEL_LIBS) $(LIBRARIES) -ldl -lm
 
 # How scripts/setup.sh looks for headers.
 export PROBE := $(CC) $(CPPFLAGS)
@@ -103,9 +96,10 @@ $(ARCHIVE): $(filter-out $(BUILD)/src/main.o,$(OBJECTS)) | $(NO_S3)
 	@rm -f $@ && $(AR) qcs $@ $^
 
 # From 1.14 on, HDF5's archive always links its driver for Amazon S3, which we never select.
-# Standing in for what that calls keeps curl and OpenSSL out of the program.
-$(BUILD)/no_s3.o: $(HDF5_ARCHIVE) $(CONFIGURED)
-	@nm -u $< 2>/dev/null | grep -owE '(curl_|EVP_|HMAC|SHA256)\w*' | sort -u | \
+# Standing in for what that calls keeps curl and OpenSSL out of a static program.
+$(BUILD)/no_s3.o: $(CONFIGURED)
+	@nm -u $(LIBRARY_FOLDERS:%=%/libhdf5.a) $$($(CC) -print-file-name=libhdf5.a) 2>/dev/null | \
+	    grep -owE '(curl_|EVP_|HMAC|SHA256)\w*' | sort -u | \
 	    sed 's/.*/void &(void) { __builtin_abort(); }/' | $(CC) -x c -c -o $@ -
 
 $(BUILD)/%.o: %.c $(CONFIGURED) | $(BUILD)/version.h
@@ -116,7 +110,8 @@ $(BUILD)/%.o: %.c $(CONFIGURED) | $(BUILD)/version.h
 # Replaces the target by $@.new, unless they are equal: then nothing that depends on it is rebuilt.
 update = if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
-$(CONFIGURED): export FLAGS := $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(call when,CUDA,$(NVCC))
+$(CONFIGURED): export FLAGS := $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LIBRARY_FOLDERS) \
+    $(call when,CUDA,$(NVCC))
 $(CONFIGURED): FORCE
 	@mkdir -p $(@D)
 	@echo "$$FLAGS" >$@.new

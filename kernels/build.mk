@@ -22,17 +22,22 @@ $(VECTOR_OBJECTS): $(BUILD)/kernels/cpu/vector_pass_%.o: kernels/cpu/vector_pass
 KERNEL_SOURCES := $(wildcard kernels/*.c kernels/audit/*.c kernels/cpu/*.c)
 KERNEL_SOURCES := $(filter-out %/vector_pass.c,$(KERNEL_SOURCES))
 
-# ---- CUDA. By default: machine code for Hopper, and PTX that any GPU of this toolkit can compile.
+# ---- CUDA
 
 ifeq ($(CUDA),1)
-CUDA_HOME := $(patsubst %/bin/,%,$(dir $(realpath $(shell command -v $(NVCC)))))
-OLDEST_PTX := $(shell $(NVCC) --list-gpu-arch | sort -t_ -k2n | head -n 1)
-CUDA_ARCH ?= -gencode arch=compute_90,code=sm_90 -gencode arch=$(OLDEST_PTX),code=$(OLDEST_PTX)
-NVCC_FLAGS := -std=c++17 -O3 $(CUDA_ARCH) -Wno-deprecated-gpu-targets -fmad=false -Xptxas=-v -Xcompiler=-Wall,-Wextra \
-    -Xcompiler=-fno-exceptions -Ikernels -Itests $(call when,CHECKED,-DISING_CHECKED) \
-    $(call when,WERROR,-Werror=all-warnings -Xcompiler=-Werror)
+CUDA_HOME := $(abspath $(shell $(NVCC) --dryrun -E -x cu /dev/null 2>&1 | sed -n 's/^.. TOP=//p'))
+KNOWN_ARCH := $(shell $(NVCC) --list-gpu-arch | cut -d_ -f2 | sort -n)
+# CUDA_ARCH is a list of compute capabilities, or else nvcc's own options. Each gets machine code,
+# since a driver refuses the PTX of a toolkit newer than itself. The PTX is for all other GPUs.
+CUDA_ARCH ?= $(filter $(KNOWN_ARCH),60 70 75 80 86 89 90 100 120)
+gencode = -gencode arch=compute_$(2),code=$(1)_$(2)
+ARCH_FLAGS := $(if $(filter -%,$(CUDA_ARCH)),$(CUDA_ARCH),\
+    $(foreach arch,$(CUDA_ARCH),$(call gencode,sm,$(arch))) $(call gencode,compute,$(word 1,$(KNOWN_ARCH))))
+NVCC_FLAGS := -std=c++17 -O3 $(ARCH_FLAGS) -Xfatbin=-compress-all -Wno-deprecated-gpu-targets \
+    -fmad=false -Xptxas=-v -Xcompiler=-Wall,-Wextra,-fno-exceptions -Ikernels -Itests \
+    $(call when,CHECKED,-DISING_CHECKED) $(call when,WERROR,-Werror=all-warnings -Xcompiler=-Werror)
 CUDA_OBJECTS := $(patsubst %.cu,$(BUILD)/%.o,$(wildcard kernels/cuda/*.cu))
-KERNEL_LIBS := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -l:libstdc++.a -lrt
+KERNEL_LIBS := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -lrt
 
 # The compiler's report of registers and stack is kept beside the object, for check-stack.
 $(BUILD)/%.o: %.cu $(CONFIGURED) $(BUILD)/nvcc-flags

@@ -22,4 +22,4 @@ $(BENCH_TOOLS)/textbook_cpu_branch_free: scripts/bench/textbook_cpu.c FORCE
 
 $(BENCH_CUDA): $(BENCH_TOOLS)/%: scripts/bench/%.cu
 	@mkdir -p $(@D)
-	@$(NVCC) -std=c++17 -O3 $(CUDA_ARCH) -Xcompiler=-Wall,-Wextra -Isrc -o $@ $<
+	@$(NVCC) -std=c++17 -O3 $(ARCH_FLAGS) -Xcompiler=-Wall,-Wextra -Isrc -o $@ $<

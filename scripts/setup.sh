@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Usage: scripts/setup.sh [--check] GROUP...
 #
-# Installs what the groups (build, cuda, test, lint, slurm) need and this machine lacks: Debian or
-# Ubuntu packages by apt-get, and Python packages into .venv. With --check it only names them.
+# Installs what the groups (build, cuda, test, lint, clang, fuzz, slurm) need and this machine lacks:
+# Debian or Ubuntu packages by apt-get, and Python packages into .venv. --check only names them.
 # It looks for the things themselves, so libraries from elsewhere (modules, conda) count:
 # $PROBE is the compiler with the Makefile's include paths.
 set -euo pipefail
@@ -21,15 +21,18 @@ need() {
     "${@:2}" >/dev/null 2>&1 || missing+=("$1")
 }
 
+preprocess() {
+    eval "$PROBE -E -" # a command line, such as `ccache gcc`, read as make's shell reads it
+}
+
 header() {
-    # shellcheck disable=SC2086 # a command line
-    printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | $PROBE -E -
+    printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | preprocess
 }
 
 look_for() {
     case $1 in
     build)
-        need gcc command -v "${CC:-cc}"
+        need gcc preprocess <<<''
         need libc6-dev header stdio.h
         need pkg-config command -v pkg-config
         need libhdf5-dev header hdf5.h
@@ -54,6 +57,13 @@ look_for() {
         need clang-tidy command -v clang-tidy
         need shellcheck command -v shellcheck
         requirements+=(.ci/requirements.txt)
+        ;;
+    clang)
+        need clang command -v clang
+        ;;
+    fuzz) # after clang, whose package has the runtime on some systems
+        need libclang-rt-dev clang -fsanitize=fuzzer,address -x c -o /dev/null - \
+            <<<'int LLVMFuzzerTestOneInput() { return 0; }'
         ;;
     slurm)
         PATH=$PATH:/usr/sbin

@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
+import sysconfig
 import tarfile
 from pathlib import Path
 
 import pytest
 
-from support import ROOT, ising, run, summary
+from support import ISING, ROOT, ising, run, summary, write_config
 
 # What an enclosing make or test run has chosen must not reach these builds.
 SETTINGS = ("MAKE", "MFLAGS", "ISING", "CHECKED", "SANITIZE", "STATIC", "WERROR", "PROBE", "OMP_")
@@ -51,6 +52,44 @@ def test_plain_make_names_a_missing_package():
     """Without the system's include folders, the compiler finds what a bare machine would."""
     failure = make(unpack_archive(), "CC=cc -nostdinc", expect=2)
     assert re.search(r"Missing packages:.* libgsl-dev", failure.stderr)
+
+
+def test_the_compiler_may_be_a_command_of_several_words():
+    make(unpack_archive(), "CC=env cc", "build/cpu/kernels/fail.o")
+
+
+def test_hdf5_is_linked_as_a_shared_library_whatever_lies_beside_it():
+    """CMake leaves an archive, and writes its list of extra libraries with semicolons."""
+    folder = Path("cmake").absolute()
+    folder.mkdir()
+    (folder / "libhdf5.a").touch()
+    (folder / "libhdf5.settings").write_text("Extra libraries: m;dl\n")
+    (folder / "hdf5.pc").write_text(f"Name: hdf5\nDescription:\nVersion: 2\nLibs: -L{folder}\n")
+    environment = {**ENVIRONMENT, "PKG_CONFIG_PATH": str(folder)}
+    commands = run("make", "-C", unpack_archive(), "--dry-run", env=environment).stdout
+    (link,) = [
+        line.split() for line in commands.splitlines() if "-liniparser" in line and "-o " in line
+    ]
+    assert {"-lhdf5", f"-L{folder}", f"-Wl,-rpath,{folder}"} <= set(link)
+    assert [word for word in link if re.search(r"\.a$|;|no_s3", word)] == []
+
+
+def test_the_program_holds_machine_code_for_each_kind_of_gpu():
+    plan = ising(write_config("c.ini", backend="auto"), "--dry-run").stdout
+    if "no CUDA support" in plan or os.environ.get("CUDA_ARCH") or os.environ.get("ISING"):
+        pytest.skip("this is not a default build with nvcc")
+    wheels = Path(sysconfig.get_path("platlib")).glob("nvidia/*/bin/cuobjdump")
+    cuobjdump = shutil.which("cuobjdump") or next(wheels)
+    nvcc = os.environ.get("NVCC") or shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
+
+    def architectures(*command):
+        return {int(number) for number in re.findall(r"(?:sm|compute)_(\d+)", run(*command).stdout)}
+
+    known = architectures(*nvcc.split(), "--list-gpu-arch")
+    a100, rtx_4090, h100, b200, rtx_5090 = 80, 89, 90, 100, 120
+    wanted = {a100, rtx_4090, h100} | ({b200, rtx_5090} & known)
+    assert architectures(cuobjdump, "--list-elf", ISING) >= wanted
+    assert architectures(cuobjdump, "--list-ptx", ISING) == {min(known)}
 
 
 def test_the_build_name_follows_the_sources_outside_git():

@@ -10,6 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#if !H5_VERSION_GE(1, 10, 7) || (H5_VERSION_GE(1, 11, 0) && !H5_VERSION_GE(1, 12, 1))
+#error "ising needs HDF5 1.10.7 or later, and not 1.12.0: the others lack H5Pset_file_locking"
+#endif
+
 #define CHECKED_PREFIX "checked_"
 
 enum { LIST_CHUNK = 1 << 16, LEAST_DEFLATED_LIST = 512 };
