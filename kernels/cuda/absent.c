@@ -3,7 +3,7 @@
 
 static const char *unusable(void)
 {
-    return "this build has no CUDA support";
+    return "this build has no CUDA support (for that, run make where it finds nvcc)";
 }
 
 const struct backend_operations *cuda_operations(void)

@@ -3,19 +3,26 @@
 #include <stdlib.h>
 
 #include "cuda/device.cuh"
+#include "gpu_advice.h"
 
 static const char *unusable(void)
 {
-    int devices = 0, driver = 0;
+    gpu_fault fault = {nullptr, 0, CUDART_VERSION, 0, getenv("CUDA_VISIBLE_DEVICES")};
+    int devices = 0;
     cudaError_t status = cudaGetDeviceCount(&devices);
+    if (status == cudaSuccess) {
+        fault.capability = (int)(10 * device_attribute(cudaDevAttrComputeCapabilityMajor) +
+                                 device_attribute(cudaDevAttrComputeCapabilityMinor));
+        status = device_attribute(cudaDevAttrCooperativeLaunch) ? main_kernel_loads()
+                                                                : cudaErrorNotSupported;
+    }
     if (status == cudaSuccess)
-        status = main_kernel_loads();
-    if (status != cudaSuccess)
-        return cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0
-                   ? "no NVIDIA driver is installed"
-                   : cudaGetErrorString(status);
-    return device_attribute(cudaDevAttrCooperativeLaunch) ? nullptr
-                                                          : "the GPU has no cooperative launch";
+        return nullptr;
+    fault.error = cudaGetErrorName(status);
+    cudaDriverGetVersion(&fault.driver); /* if even this fails, there is no driver to speak of */
+    static gpu_advice advice;
+    advice = gpu_advice_for(fault);
+    return advice.text;
 }
 
 static const char *hardware(void)
