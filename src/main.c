@@ -1,11 +1,14 @@
 #include "commands.h"
 #include "config/config.h"
 #include "fail.h"
+#include "host_limits.h"
 #include "version.h"
 
 #include <errno.h>
+#include <omp.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -123,6 +126,9 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails like any other */
+    /* OpenMP's own default is a thread for every core, whatever the quota. */
+    if (!getenv("OMP_NUM_THREADS"))
+        omp_set_num_threads(host_limits_cores());
     int status = dispatch(argc, argv);
     /* A table that was cut short by a full disk must not pass for a whole one. */
     if (fflush(stdout) != 0)

@@ -15,6 +15,7 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <math.h>
+#include <omp.h>
 #include <stdlib.h>
 
 struct choice {
@@ -179,6 +180,7 @@ static void print_dry_run(const struct survey *survey, struct choice choice,
         [ACTION_START] = "", [ACTION_RESUME] = ", to be resumed", [ACTION_KEEP] = ", finished"};
     printf("%s\n", survey->shown_config);
     print_backend(stdout, "# ", choice);
+    printf("# usable cores: %d\n", omp_get_max_threads());
     for (size_t i = 0, w = 0; i < survey->n_targets; i++) {
         const struct target *target = &survey->targets[i];
         const struct job *job = &target->job;

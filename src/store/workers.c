@@ -1,6 +1,7 @@
 #include "store/workers.h"
 
 #include "fail.h"
+#include "host_limits.h"
 #include "integers.h"
 #include "packed.h"
 
@@ -33,7 +34,7 @@ struct workers {
 int workers_suited(int side)
 {
     uint64_t most = clamped(SCRATCH_BYTES / packed_bytes(side), 1, MOST_WORKERS);
-    return (int)clamped((uint64_t)omp_get_num_procs(), 1, most);
+    return (int)clamped((uint64_t)host_limits_cores(), 1, most);
 }
 
 static struct queued_task *startable_task(const struct workers *workers)
@@ -83,6 +84,23 @@ static void *work(void *argument)
     return NULL;
 }
 
+/* OMP_PROC_BIND binds the main thread to one core, and its new threads would inherit that. */
+static void allow_every_place(pthread_attr_t *attributes)
+{
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    for (int place = 0; place < omp_get_num_places(); place++) {
+        int count = omp_get_place_num_procs(place);
+        int *numbers = allocate((size_t)count, sizeof *numbers);
+        omp_get_place_proc_ids(place, numbers);
+        for (int i = 0; i < count; i++)
+            CPU_SET((size_t)numbers[i], &cores);
+        free(numbers);
+    }
+    if (CPU_COUNT(&cores) > 0)
+        pthread_attr_setaffinity_np(attributes, sizeof cores, &cores);
+}
+
 struct workers *workers_create(int count)
 {
     struct workers *workers = allocate(1, sizeof *workers + (size_t)count * sizeof(pthread_t));
@@ -92,6 +110,7 @@ struct workers *workers_create(int count)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    allow_every_place(&attributes);
     for (workers->count = 0; workers->count < count; workers->count++) {
         int error = pthread_create(&workers->threads[workers->count], &attributes, work, workers);
         if (error)
