@@ -179,6 +179,12 @@ await() {
     return $status
 }
 
+# For shards that share their cores: each would bind its threads from the same first core on.
+unbind_threads() {
+    unset OMP_PLACES GOMP_CPU_AFFINITY KMP_AFFINITY
+    export OMP_PROC_BIND=false
+}
+
 run_shard() {
     local k=$1 status
     "${command[@]}" --shard "$k/$shards" >>"$folder/shard$k.log" 2>&1 &
@@ -194,8 +200,9 @@ run_shard() {
 
 # ---- On this machine
 
-# Sets `gpus`, which is empty for the CPU back end, and `slots`: how many shards fit at once.
+# Sets `cores`; `gpus`, which is empty for the CPU back end; and `slots`: how many shards fit at once.
 survey_machine() {
+    cores=$(sed -n 's/^# usable cores: //p' <<<"$plan")
     gpus=()
     if grep -q '^# back end: cuda' <<<"$plan"; then
         if [[ -n ${CUDA_VISIBLE_DEVICES-} ]]; then
@@ -207,7 +214,7 @@ survey_machine() {
     else
         local threads
         threads=$(resolved threads)
-        slots=$(($(nproc) / ${threads/auto/1}))
+        slots=$((cores / ${threads/auto/1}))
     fi
     slots=${jobs:-$((slots > 0 ? slots : 1))}
 }
@@ -224,9 +231,10 @@ work() {
 }
 
 run_here() {
-    local workers=$((slots < ${#missing[@]} ? slots : ${#missing[@]})) cores worker child
-    cores=$(nproc)
+    local workers=$((slots < ${#missing[@]} ? slots : ${#missing[@]})) worker child
     export OMP_NUM_THREADS=$((cores > workers ? cores / workers : 1))
+    ((workers == 1)) || unbind_threads
+    say "$(sed -n 's/^# \(back end: \)/\1/p' <<<"$plan")"
     say "running ${#missing[@]} of $shards shards, $workers at a time; progress is in $folder/*.log"
     pass_on_signals
     for ((worker = 0; worker < workers; worker++)); do
@@ -244,6 +252,10 @@ run_here() {
 slurm_task() {
     name_files "$1" "$2"
     shards=$3 identity=$4 command=("${@:5}")
+    # These would change what nproc counts, and which cluster scontrol asks.
+    unset OMP_NUM_THREADS OMP_THREAD_LIMIT SLURM_CLUSTERS
+    # Not every Slurm confines a task to its own cores.
+    (($(nproc) <= ${SLURM_CPUS_ON_NODE:-1})) || unbind_threads
     export OMP_NUM_THREADS=${SLURM_CPUS_ON_NODE:-1}
     pass_on_signals
     run_shard "$SLURM_ARRAY_TASK_ID"
@@ -255,27 +267,54 @@ slurm_task() {
     exit $status
 }
 
+# Sets `job` and `cluster`, which may be empty, from what sbatch printed.
+read_job() {
+    IFS=';' read -r job cluster < <(grep -Ex '[0-9]+(;.*)?' -- "$folder/job" | tail -n 1)
+}
+
+# A job that cannot be followed must not be taken for one that has ended.
+require_job() {
+    read_job || die "sbatch gave no job number, but may have submitted this sweep. Once squeue" \
+        "shows no such job, remove $folder/job and run the same command again"
+}
+
 submit() {
-    local array log=$folder/shard%a.log
+    local array log=$folder/shard%a.log option options=() remarks status
     array=$(IFS=, && echo "${missing[*]}")
     ((${#missing[@]} < shards)) || array=0-$((shards - 1))
     # Slurm's own remarks join the shard's log, unless Slurm would take the path for a pattern.
     [[ $PWD/$folder != *[%\\]* ]] || log=/dev/null
-    job=$(sbatch --parsable --job-name="ising-${stem##*/}" --signal=B:USR1@$SECONDS_TO_SAVE \
-        --requeue --output="$log" --open-mode=append "${sbatch_options[@]}" \
+    for option in "${sbatch_options[@]}"; do
+        [[ $option =~ ^(-Q|--qui|--quie|--quiet)$ ]] || options+=("$option") # it hides the number
+    done
+    # Straight into the file, so that a submission that is interrupted still leaves its mark.
+    remarks=$(sbatch --parsable --job-name="ising-${stem##*/}" --signal=B:USR1@$SECONDS_TO_SAVE \
+        --requeue --output="$log" --open-mode=append "${options[@]}" \
         --array="$array${jobs:+%$jobs}" --chdir="$PWD" "$(realpath -- "$0")" \
-        --slurm-task "$output" "${sizes[*]}" "$shards" "$identity" "${command[@]}") ||
+        --slurm-task "$output" "${sizes[*]}" "$shards" "$identity" "${command[@]}" \
+        2>&1 >"$folder/job")
+    status=$?
+    [[ -z $remarks ]] || printf '%s\n' "$remarks" >&2
+    # A busy Slurm may take the job after sbatch has given up waiting.
+    if ! read_job && ((status > 0 && status < 128)) && [[ $remarks != *"timed out"* ]]; then
+        rm -f -- "$folder/job"
         die "sbatch refused the job"
-    job=${job%%;*}
-    echo "$job" >"$folder/job"
+    elif [[ " ${options[*]} " == *" --test-only "* ]]; then
+        rm -f -- "$folder/job"
+        exit
+    fi
+    require_job
     say "submitted ${#missing[@]} of $shards shards as Slurm job $job; progress is in $folder/*.log"
 }
 
 # Succeeds if the sweep's job is queued or running, or if Slurm does not answer just now.
 job_is_active() {
-    local answer
-    if answer=$(squeue --noheader --format=%i --jobs="$job" 2>&1); then
-        [[ -n $answer ]]
+    local answer where=--federation
+    [[ -z $cluster ]] || where=--clusters=$cluster
+    # The user's defaults for squeue, such as SQUEUE_PARTITION, could hide the job.
+    if answer=$(unset "${!SQUEUE_@}" SLURM_CLUSTERS &&
+        squeue "$where" --noheader --format=%i --jobs="$job" 2>&1); then
+        grep -q '^[0-9]' <<<"$answer"
     else
         [[ $answer != *"Invalid job id"* ]] && say "$answer"
     fi
@@ -285,7 +324,8 @@ follow_job() {
     local pause=1
     exec {lock}>&-
     $wait_for_slurm || exit 0
-    say "waiting; Ctrl-C leaves the job running, and 'scancel $job' saves and stops it"
+    say "waiting; Ctrl-C leaves the job running, and" \
+        "'scancel ${cluster:+--clusters=$cluster }$job' saves and stops it"
     while job_is_active; do
         sleep $pause
         pause=$((pause < 30 && SECONDS > 10 * pause ? pause + 1 : pause))
@@ -371,7 +411,7 @@ main() {
     open_folder
     mapfile -t all < <(seq 0 $((shards - 1)))
 
-    if job=$(cat -- "$folder/job" 2>/dev/null) && job_is_active; then
+    if [[ -e $folder/job ]] && require_job && job_is_active; then
         $slurm || die "Slurm job $job is working on this sweep; add --slurm to wait for it"
         say "Slurm job $job is already working on this sweep"
         follow_job

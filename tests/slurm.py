@@ -55,6 +55,11 @@ def daemon(environment, *command):
             process.terminate()
 
 
+def cancel_all(environment):
+    run("scancel", "--partition=test", env=environment)
+    wait_until(lambda: not run("squeue", "--noheader", env=environment).stdout)
+
+
 @contextlib.contextmanager
 def private_slurm():
     """Yields the environment in which Slurm's commands reach this Slurm and no other."""
@@ -95,5 +100,4 @@ def private_slurm():
         try:
             yield environment
         finally:
-            ask("scancel", "--partition=test")
-            wait_until(lambda: not ask("squeue", "--noheader"))
+            cancel_all(environment)
