@@ -142,7 +142,7 @@ static void export_chain(struct reader *reader, size_t chain, const char *folder
 
 static void export_run(const char *path, const char *chosen_folder, const char *chosen_chain)
 {
-    struct reader *reader = reader_open(path);
+    struct reader *reader = reader_open_with_lattices(path);
     const struct run_info *info = reader_info(reader);
     if (!info->n_chains || !frame_count(info))
         fail("%s holds no lattices", info->path);

@@ -1,5 +1,7 @@
 """What the tests of runs and of their files share."""
 
+import os
+import re
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,6 +61,30 @@ def assert_same_data(path, other):
     assert ours.keys() == theirs.keys()
     for name, values in ours.items():
         np.testing.assert_array_equal(values, theirs[name], err_msg=name, strict=True)
+
+
+def overwrite_bytes(path, offset, content):
+    with Path(path).open("r+b") as file:
+        file.seek(offset)
+        file.write(content)
+
+
+def chunk_middle(path, name):
+    with h5py.File(path) as file:
+        chunk = file[name].id.get_chunk_info(0)
+    return chunk.byte_offset + chunk.size // 4 * 2
+
+
+def resumed_from(done):
+    """The sweep from which a command says that it goes on."""
+    return int(re.search(r"resuming from sweep (\d+)", done.stderr)[1])
+
+
+def limit_for_waves(arguments):
+    """An environment whose memory limit just holds the smallest wave."""
+    refusal = ising(*arguments, env={**os.environ, "ISING_MEMORY_LIMIT": "1"}, expect=2).stderr
+    needed = re.search(r"needs (\d+) bytes .* and 1 bytes", refusal)[1]
+    return {**os.environ, "ISING_MEMORY_LIMIT": needed}
 
 
 def parts_of(output):

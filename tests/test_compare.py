@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import pytest
 
+from runs import datasets, model
 from support import ising, simulate
 
 # Every dataset but those of tempering, on a lattice that does not end on a byte.
@@ -106,6 +107,46 @@ def test_a_shorter_empty_missing_or_relabelled_dataset_differs(original, name, c
     other = rewritten(original, name, change)
     assert name in differences(original, other)
     assert name in differences(other, original)
+
+
+@pytest.mark.parametrize("name", ["tempering", "quench"])
+def test_every_dataset_that_is_there_counts(name):
+    def change(values):
+        values.flat[-1] = -values.flat[-1] if values.itemsize == 1 else values.flat[-1] + 1
+        return values
+
+    original = simulate("a.h5", **model(name, snapshot_every=5))
+    for dataset in datasets(original):
+        assert f"  {dataset}: " in differences(original, rewritten(original, dataset, change))
+        assert dataset in differences(rewritten(original, dataset, lambda values: None), original)
+
+
+def test_a_fraction_is_not_rounded_away(original):
+    other = rewritten(original, "bond_energy", lambda values: values * (1 + 1e-9))
+    assert "bond_energy: holds another type" in differences(original, other)
+
+
+RECORD = np.dtype([("n", "i1"), ("pair", "f8", 2), ("text", h5py.string_dtype())], align=True)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ([np.nan, 1], [np.nan, 2]),
+        (np.uint64(2**64 - 1), np.uint64(2**64 - 2)),
+        (np.zeros((2, 3)), np.zeros((3, 2))),
+        (np.arange(300_000), np.arange(300_000).clip(0, 299_998)),
+        ("one", "two"),
+        (np.array([(1, (2, 3), "one")], RECORD), np.array([(1, (2, 3), "two")], RECORD)),
+    ],
+)
+def test_what_the_user_added_counts_too(original, ours, theirs):
+    for path, values in (("a.h5", ours), ("same.h5", ours), ("b.h5", theirs)):
+        with h5py.File(shutil.copy(original, path), "r+") as file:
+            file["notes/added"] = values
+    ising("compare", "a.h5", "same.h5")
+    assert "notes/added: " in differences("a.h5", "b.h5")
+    assert "notes/added: missing" in differences(original, "a.h5")
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,13 @@ import xarray
 from runs import (
     MODELS,
     STOP_AT_ONCE,
-    STOPPED,
     assert_same_data,
     attributes,
+    chunk_middle,
     command,
     datasets,
     model,
+    overwrite_bytes,
     parts_of,
 )
 from support import ising, run, simulate
@@ -118,18 +119,6 @@ def test_a_repacked_file_is_still_read_and_extended():
     assert_same_data(simulate("run.h5", **longer), simulate("whole.h5", **longer))
 
 
-def overwrite_bytes(path, offset, content):
-    with Path(path).open("r+b") as file:
-        file.seek(offset)
-        file.write(content)
-
-
-def chunk_middle(path, name):
-    with h5py.File(path) as file:
-        chunk = file[name].id.get_chunk_info(0)
-    return chunk.byte_offset + chunk.size // 4 * 2
-
-
 @pytest.mark.parametrize("name", ["bond_energy", "spins", "final_spins", "T", "sweep"])
 def test_a_damaged_chunk_is_reported(name):
     shutil.copy(simulate("run.h5", **model("plain")), "damaged.h5")
@@ -167,24 +156,6 @@ def test_a_truncated_file_and_a_newer_format_are_reported():
         file.attrs["format_version"] += 1
     assert "newer" in ising("summary", "run.h5", expect=2).stderr
     assert "newer" in ising(*command("run.h5"), expect=2).stderr
-
-
-def test_a_missing_truncated_or_damaged_part_is_reported():
-    arguments = command("run.h5", **model("plain", thermalize=0))
-    for _ in range(2):
-        ising(*arguments, *STOP_AT_ONCE, expect=STOPPED)
-    parts = sorted(parts_of("run.h5").glob("part-*"))
-    assert len(parts) == 3  # two of records, and the last state
-    for part in parts:
-        content = part.read_bytes()
-        part.unlink()
-        assert f"{part} is missing" in ising("summary", "run.h5", expect=2).stderr
-        part.write_bytes(content[:-1])
-        assert f"{part} is truncated" in ising(*arguments, "--overwrite", expect=2).stderr
-        part.write_bytes(content)
-    overwrite_bytes(parts[0], chunk_middle(parts[0], "spins"), b"damage")
-    assert f"{parts[0]} is damaged" in ising(*arguments, *STOP_AT_ONCE, expect=2).stderr
-    assert sorted(parts_of("run.h5").glob("part-*")) == parts
 
 
 def test_a_damaged_file_is_not_extended():

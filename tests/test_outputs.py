@@ -1,14 +1,19 @@
 """Existing data are never replaced by accident, and work that cannot be done is refused at once."""
 
+import ctypes
+import fcntl
 import os
 import pty
 import re
 import resource
+import struct
 import subprocess
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
+import xarray
 
 from runs import (
     ENDLESS,
@@ -19,6 +24,7 @@ from runs import (
     command,
     finish_in_steps,
     parts_of,
+    resumed_from,
 )
 from support import ISING, ising, run, simulate, summary, write_config
 
@@ -75,6 +81,15 @@ def test_a_finished_file_is_shown_by_its_build_and_refused_by_another():
     ising(*arguments, "--set", "run.sweeps=200")
 
 
+def test_a_size_that_another_build_finished_does_not_block_the_rest():
+    settings = {"L": [4, 6], "extra": "[L=6]\nsweeps = 100\n"}
+    ising(*command("run.h5", **settings))
+    set_attribute("run_L6.h5", "checked_build", "yesterday's")
+    done = ising(*command("run.h5", sweeps=200, **settings))
+    assert "run_L6.h5 is already finished" in done.stderr
+    assert attributes("run_L4.h5")["sweeps_done"] == 210
+
+
 def test_resuming_needs_an_equal_trajectory_version():
     ising(*command("run.h5", *STOP_AT_ONCE), expect=STOPPED)
     set_attribute(parts_of("run.h5") / "checkpoint.h5", "trajectory_version", 999)
@@ -87,7 +102,7 @@ def test_another_config_is_refused_by_its_keys(stop):
     ising(*command("run.h5", *stop), expect=STOPPED if stop else 0)
     for changes, keys in (
         ({"T": 4.6, "seed": 2}, ["model.T", "run.seed"]),
-        ({"sweeps": 90}, ["run.sweeps", "made longer"]),
+        ({"sweeps": 40}, ["run.sweeps", "made longer"]),
         ({"snapshot_every": 5}, ["output.snapshot_every"]),
     ):
         refused = ising(*command("run.h5", **changes), expect=2).stderr
@@ -106,6 +121,131 @@ def test_overwrite_keeps_the_old_file_until_the_new_one_is_whole():
     assert "--overwrite" in ising(*replacing, expect=2).stderr
     assert finish_in_steps(*replacing, "--overwrite") >= 1
     assert_same_data("run.h5", simulate("whole.h5", T=5, sweeps=200))
+
+
+def begin_to_overwrite_an_unfinished_run(old, new):
+    ising(*command("run.h5", *STOP_AT_ONCE, **old), expect=STOPPED)
+    for _ in range(2):
+        ising(*command("run.h5", "--overwrite", *STOP_AT_ONCE, **new), expect=STOPPED)
+
+
+@pytest.mark.parametrize("is_extension", [False, True])
+def test_overwrite_keeps_an_unfinished_run_and_going_back_keeps_the_other(is_extension):
+    old, new = {"sweeps": 400}, {"T": 5, "sweeps": 400}
+    if is_extension:
+        simulate("run.h5")
+    begin_to_overwrite_an_unfinished_run(old, new)
+    done = ising(*command("run.h5", **old))
+    assert resumed_from(done) > 100 * is_extension
+    assert "also holds an unfinished run" in done.stderr
+    ising("compare", "run.h5", simulate("old.h5", **old))
+    assert "already finished" in ising(*command("run.h5", **old)).stderr
+
+    assert "--overwrite" in ising(*command("run.h5", **new), expect=2).stderr
+    assert resumed_from(ising(*command("run.h5", "--overwrite", **new))) > 0
+    assert_same_data("run.h5", simulate("new.h5", **new))
+    assert not parts_of("run.h5").exists()
+
+
+def test_the_run_that_is_overwritten_goes_once_its_replacement_is_whole():
+    new = {"T": 5, "sweeps": 400, "seed": None}
+    begin_to_overwrite_an_unfinished_run({"seed": None}, new)
+    assert summary("run.h5")[0]["T"] == 5
+    assert resumed_from(ising(*command("run.h5", **new))) > 0
+    assert not parts_of("run.h5").exists()
+
+
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+@pytest.mark.parametrize("locking", ["TRUE", "FALSE"])
+def test_a_file_that_another_program_is_writing_is_never_replaced(libver, locking):
+    arguments = command("other.h5", "--overwrite")
+    with h5py.File("other.h5", "w", libver=libver) as file:
+        file["x"] = [1, 2]
+        refused = ising(*arguments, env={**os.environ, "HDF5_USE_FILE_LOCKING": locking}, expect=2)
+        assert re.search("is locked|not an output file", refused.stderr)
+    with h5py.File("other.h5") as file:
+        assert list(file["x"]) == [1, 2]
+
+
+def test_neither_an_empty_file_that_is_locked_nor_a_damaged_foreign_one_is_replaced():
+    with Path("empty.h5").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        assert "is locked" in ising(*command("empty.h5", "--overwrite"), expect=2).stderr
+    with h5py.File("other.h5", "w", libver="earliest") as file:
+        file["x"] = [1, 2]
+    os.truncate("other.h5", 500)
+    assert "not an output" in ising(*command("other.h5", "--overwrite"), expect=2).stderr
+
+
+@pytest.mark.parametrize("locking", [True, False])
+def test_an_output_that_is_open_for_writing_is_called_locked(locking):
+    with h5py.File(simulate("run.h5"), "r+", locking=locking):
+        for arguments in (
+            ("summary", "run.h5"),
+            ("collect", "run.h5", "-o", "copy.h5"),
+            command("run.h5", "--overwrite"),
+        ):
+            assert "run.h5 is locked" in ising(*arguments, expect=2).stderr
+
+
+def test_extending_keeps_what_the_user_added():
+    record = np.array([(1, "one")], [("number", "i2"), ("word", h5py.string_dtype())])
+    with h5py.File(simulate("run.h5", T=[4, 5]), "r+") as file:
+        file.attrs["note"] = "für die Arbeit"
+        file["magnetization"].attrs["units"] = ["spins", "up"]
+        file.create_dataset("fits/chi", data=[1.5, 2.5], compression="gzip")
+        file["fits/chi"].attrs["record"] = record
+        file["fits"].attrs["nothing"] = h5py.Empty("f")
+        file["M"] = h5py.SoftLink("/magnetization")
+        file["elsewhere"] = h5py.ExternalLink("absent.h5", "/x")
+        for name, scale in (("weight", "chain"), ("smoothed", "sweep")):
+            file[name] = np.ones(len(file[scale]))
+            file[name].dims[0].attach_scale(file[scale])
+    Path("run.h5").chmod(0o660)
+    finish_in_steps(*command("run.h5", T=[4, 5], sweeps=300))
+
+    with h5py.File("run.h5") as file:
+        assert file.attrs["sweeps_done"] == 310
+        assert file.attrs["note"] == "für die Arbeit"
+        assert list(file["M"].attrs["units"]) == ["spins", "up"]
+        assert file["M"].shape == (2, 30)
+        assert list(file["fits/chi"]) == [1.5, 2.5]
+        assert file["fits/chi"].attrs["record"].tolist() == [(1, b"one")]
+        assert isinstance(file["fits"].attrs["nothing"], h5py.Empty)
+        assert file.get("elsewhere", getlink=True).filename == "absent.h5"
+        assert file["weight"].dims[0][0] == file["chain"]
+        assert file["smoothed"].shape == (10,)
+    assert Path("run.h5").stat().st_mode & 0o777 == 0o660
+
+
+def test_a_variable_that_xarray_added_keeps_its_axes():
+    added = xarray.Dataset({"weight": (("chain", "mode"), np.eye(2))}, {"mode": [5, 6]})
+    added.to_netcdf(simulate("run.h5", T=[4, 5]), mode="a", engine="h5netcdf")
+    with xarray.open_dataset(simulate("run.h5", T=[4, 5], sweeps=200), engine="h5netcdf") as opened:
+        assert opened["weight"].dims == ("chain", "mode")
+        assert list(opened["mode"]) == [5, 6]
+        assert opened["magnetization"].shape == (2, 20)
+
+
+def test_no_file_is_open_when_its_folder_is_removed():
+    """NFS would rename such a file, and the folder would stay."""
+    arguments = command("run.h5", snapshot_every=32, sweeps=200)
+    for _ in range(3):
+        ising(*arguments, *STOP_AT_ONCE, expect=STOPPED)
+    libc = ctypes.CDLL(None)
+    closed, deleted = 0x18, 0x200  # IN_CLOSE and IN_DELETE
+    with os.fdopen(libc.inotify_init(), "rb", buffering=0) as watch:
+        libc.inotify_add_watch(watch.fileno(), bytes(parts_of("run.h5")), closed | deleted)
+        ising(*arguments)
+        events = watch.read(1 << 20)
+    last = {}
+    while events:
+        _, mask, _, size = struct.unpack_from("iIII", events)
+        last[events[16 : 16 + size].rstrip(b"\0")] = mask
+        events = events[16 + size :]
+    parts = [mask for name, mask in last.items() if name.startswith(b"part-")]
+    assert len(parts) >= 6
+    assert set(parts) == {deleted}
 
 
 @pytest.mark.parametrize("overwrite", [(), ("--overwrite",)])

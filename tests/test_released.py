@@ -12,6 +12,7 @@ from released import (
     FINISHED,
     FOLDER,
     LONGER,
+    SHARDS,
     UNFINISHED,
     arguments_of,
     digests,
@@ -19,7 +20,7 @@ from released import (
     paths_of,
     shard,
 )
-from runs import parts_of
+from runs import parts_of, resumed_from
 from support import ising, summary
 
 RELEASED = json.loads((FOLDER / "digests.json").read_text())
@@ -57,21 +58,64 @@ def test_the_summary_has_the_released_values(name):
 
 @pytest.mark.parametrize("name", UNFINISHED)
 def test_an_unfinished_run_resumes(name):
-    assert "resuming from sweep" in ising(*arguments_of(name)).stderr
+    assert resumed_from(ising(*arguments_of(name))) > 0
     assert_as_released(f"{name}.h5", f"finished/{name.split('-')[0]}.h5")
     assert not parts_of(f"{name}.h5").exists()
 
 
 @pytest.mark.parametrize("name", [*FINISHED, *UNFINISHED])
 def test_a_run_extends(name):
-    assert "resuming from sweep" in ising(*arguments_of(name), *LONGER).stderr
+    assert resumed_from(ising(*arguments_of(name), *LONGER)) > 0
     assert_as_released(f"{name}.h5", f"extended/{name.split('-')[0]}.h5")
 
 
-def test_an_unfinished_shard_resumes_and_joins_the_others():
+def assert_sweep_as_released(length):
+    ising("collect", *Path().glob("sweep_L*"), "-o", "joined.h5")
+    for side in (4, 5):
+        assert_as_released(f"joined_L{side}.h5", f"{length}/sweep_L{side}.h5")
+
+
+def delete_shard(index):
+    for path in Path().glob(f"sweep_L*_shard{index}of*"):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def test_a_sweep_that_the_release_could_not_extend_goes_on_with_its_shares():
+    before = {path: digests(path)["chain"] for path in Path().glob("sweep_*.h5")}
+    for index in range(SHARDS):
+        ising(*shard(index), *LONGER)
+    assert {path: digests(path)["chain"] for path in before} == before
+    assert_sweep_as_released("extended")
+
+
+def test_that_sweep_can_be_collected_as_it_stands():
     ising(*shard(3))
-    ising("collect", *Path().glob("sweep_L5_*"), "-o", "joined.h5")
-    assert_as_released("joined.h5", "finished/sweep_L5.h5")
+    assert "at sweep 220 of 520" in ising("collect", *paths_of("sweep"), "-o", "joined.h5").stderr
+    series = ("bond_energy", "magnetization")
+    assert_as_released("joined_L5.h5", "finished/sweep_L5.h5")
+    released = RELEASED["finished/sweep_L4.h5"]
+    assert digests("joined_L4.h5", series) == {name: released[name] for name in series}
+
+
+@pytest.mark.parametrize("order", [list, reversed], ids=["up", "down"])
+@pytest.mark.parametrize(
+    "unstarted", [(0,), (3,), (0, 3), (1, 3), (0, 1, 2), (0, 2, 3), (1, 2, 3)], ids=str
+)
+def test_shards_that_the_release_had_not_started_fit_in(unstarted, order):
+    """They also take over that the others, in their field, have no whole-lattice flips."""
+    for index in unstarted:
+        delete_shard(index)
+    for index in order(range(SHARDS)):
+        ising(*shard(index), *LONGER)
+    assert_sweep_as_released("extended")
+
+
+def test_a_released_run_without_its_checkpoint_is_not_deleted():
+    folder = parts_of("plain-stopped.h5")
+    (folder / "checkpoint.h5").rename("checkpoint.h5")
+    assert "no checkpoint" in ising(*arguments_of("plain-stopped"), expect=2).stderr
+    Path("checkpoint.h5").rename(folder / "checkpoint.h5")
+    assert resumed_from(ising(*arguments_of("plain-stopped"))) > 0
 
 
 @pytest.mark.parametrize("index", range(len(DISORDER)))

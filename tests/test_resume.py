@@ -9,6 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -22,8 +23,10 @@ from runs import (
     command,
     datasets,
     finish_in_steps,
+    limit_for_waves,
     model,
     parts_of,
+    resumed_from,
     running,
 )
 from support import ISING, ising, simulate, summary, write_config
@@ -44,6 +47,20 @@ def test_raising_the_sweeps_extends_a_finished_and_an_unfinished_run(name):
     assert "unfinished" in ising("compare", "extended.h5", "extended.h5", expect=2).stderr
     simulate("extended.h5", **model(name))
     assert_same_data("extended.h5", simulate("whole.h5", **model(name)))
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("more", [0, 37])
+def test_fewer_sweeps_resume_if_no_more_than_those_are_done(name, more):
+    settings = model(name, sweeps=5000, thermalize=0)
+    for _ in range(2):
+        ising(*command("run.h5", *STOP_AT_ONCE, **settings), expect=STOPPED)
+    done = int(sweeps_saved("run.h5"))
+    refused = ising(*command("run.h5", **{**settings, "sweeps": done - 1}), expect=2)
+    assert "made longer" in refused.stderr
+    settings["sweeps"] = done + more
+    assert resumed_from(ising(*command("run.h5", **settings))) == done
+    ising("compare", "run.h5", simulate("whole.h5", **settings))
 
 
 def test_series_longer_than_a_chunk_survive_checkpoints_and_extension():
@@ -73,13 +90,6 @@ def test_overwrite_of_several_sizes_gets_to_the_end_in_steps():
     for side, old_id in zip(sizes["L"], old, strict=True):
         assert attributes(f"run_L{side}.h5")["file_id"] != old_id
         assert_same_data(f"run_L{side}.h5", f"whole_L{side}.h5")
-
-
-def limit_for_waves(arguments):
-    """An environment whose memory limit just holds the smallest wave."""
-    refusal = ising(*arguments, env={**os.environ, "ISING_MEMORY_LIMIT": "1"}, expect=2).stderr
-    needed = re.search(r"needs (\d+) bytes .* and 1 bytes", refusal)[1]
-    return {**os.environ, "ISING_MEMORY_LIMIT": needed}
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -213,6 +223,47 @@ def test_a_run_from_a_file_resumes_without_it():
     ising(*arguments)
     assert_same_data("run.h5", whole)
     assert "already finished" in ising(*arguments).stderr
+
+
+@pytest.mark.parametrize("stop", [(), STOP_AT_ONCE], ids=["finished", "unfinished"])
+@pytest.mark.parametrize("change", [{"seed": 2}, {"sweeps": 200}, {"disorder_seed": 2}])
+def test_a_start_that_has_changed_is_noticed(stop, change):
+    # Nothing moves in this source, so its disorder can change while its lattices do not.
+    frozen = {"T": 0, "start": "cold"} if "disorder_seed" in change else {}
+    source = {"random_field": 0.1, "disorder_seed": 1, **frozen}
+    simulate("source.h5", **source)
+    arguments = command("run.h5", start="source.h5")
+    ising(*arguments, *stop, expect=STOPPED if stop else 0)
+    simulate("source.h5", "--overwrite", **{**source, **change})
+    for longer in ((), ("--set", "run.sweeps=200")):
+        assert "source.h5, which has changed" in ising(*arguments, *longer, expect=2).stderr
+    ising(*arguments, "--overwrite")
+    assert_same_data("run.h5", simulate("whole.h5", start="source.h5"))
+
+
+def test_a_run_may_start_from_the_file_that_it_replaces():
+    whole = simulate("whole.h5", start=simulate("run.h5"))
+    finish_in_steps(*command("run.h5", "--overwrite", start="run.h5"))
+    assert_same_data("run.h5", whole)
+    assert "already finished" in ising(*command("run.h5", start="run.h5")).stderr
+
+
+@pytest.mark.parametrize("name", ["bonds", "field_signs"])
+def test_edited_disorder_is_refused_wherever_it_would_be_ignored(name):
+    settings = {"L": 5, "negative_bonds": 0.3, "random_field": 1, "samples": 6}
+    with h5py.File(simulate("source.h5", **settings), "r+") as file:
+        values = file[name][...]
+        values.flat[-1] *= -1
+        file[name][...] = values
+    with h5py.File(simulate("plain.h5", L=5), "r+") as file:
+        file[name] = values
+    for arguments in (
+        command("run.h5", L=5, start="source.h5"),
+        command("other.h5", L=5, start="plain.h5"),
+        command("source.h5", sweeps=200, **settings),
+        ("collect", "source.h5", "-o", "copy.h5"),
+    ):
+        assert re.search(f"edited: .* {name}", ising(*arguments, expect=2).stderr)
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,17 @@
 #include "compare/exact.h"
 
+#include "compare/datasets.h"
 #include "fail.h"
 #include "integers.h"
 #include "number.h"
 #include "packed.h"
-#include "store/layout.h"
+#include "store/source.h"
 #include "text.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct findings {
     struct pair pair;
@@ -47,53 +49,38 @@ static void compare_settings(struct findings *findings)
     free(differences);
 }
 
-static const char *differing_label(const struct chain_label *a, const struct chain_label *b)
+static bool is_in_both(const struct findings *findings, enum array array)
 {
-    if (a->T != b->T)
-        return "T";
-    if (a->beta != b->beta)
-        return "beta";
-    if (a->h != b->h)
-        return "h";
-    if (a->sample != b->sample)
-        return "sample";
-    if (a->replica != b->replica)
-        return "replica";
-    if (a->index != b->index)
-        return "chain";
-    return a->key != b->key ? "key" : NULL;
+    return findings->layout_a.of[array].is_present && findings->layout_b.of[array].is_present;
 }
 
-static void compare_labels(struct findings *findings)
+/* Labels, axes and anything that a user has added: all but the bulk data, which have a faster way.
+ */
+static void compare_other_datasets(struct findings *findings)
 {
     const struct run_info *a = findings->a, *b = findings->b;
     if (a->n_chains != b->n_chains)
         report(findings, "chains: %zu against %zu", a->n_chains, b->n_chains);
-    size_t common = least(a->n_chains, b->n_chains), differing = 0, first = 0;
-    for (size_t c = 0; c < common; c++)
-        if (differing_label(&a->chains[c], &b->chains[c]) && !differing++)
-            first = c;
-    if (differing)
-        report(findings, "%s: %zu of %zu chains are not the same chain, first chain %zu",
-               differing_label(&a->chains[first], &b->chains[first]), differing, common, first);
+    const char *bulk[ARRAY_COUNT + 1] = {0}, **next = bulk;
+    for (int array = 0; array < ARRAY_SWEEP; array++)
+        if (is_in_both(findings, array) &&
+            (array != ARRAY_LADDER_STATE || a->sweeps_done != b->sweeps_done))
+            *next++ = findings->layout_a.of[array].name;
+    char *lines = datasets_differences(&findings->pair.a->files[0]->h5,
+                                       &findings->pair.b->files[0]->h5, bulk);
+    for (char *rest = lines, *line; (line = strsep(&rest, "\n")) && *line;)
+        report(findings, "%s", line);
+    free(lines);
 }
 
-/* Returns whether the events that both have fall on the same sweeps. */
-static bool compare_schedules(struct findings *findings, const char *name, const struct schedule *a,
-                              const struct schedule *b)
+/* Whether the events that both have fall on the same sweeps. */
+static bool are_aligned(const struct schedule *a, const struct schedule *b)
 {
-    if (a->count != b->count)
-        report(findings, "%s: %" PRIu64 " values against %" PRIu64 "; %s is shorter", name,
-               a->count, b->count, (a->count < b->count ? findings->a : findings->b)->path);
     uint64_t common = least(a->count, b->count);
     uint64_t telling = a->listed || b->listed ? common : least(common, 2); /* two fix a line */
-    for (uint64_t k = 0; k < telling; k++) {
-        if (schedule_sweep(a, k) != schedule_sweep(b, k)) {
-            report(findings, "%s: value %" PRIu64 " is %" PRIu64 " against %" PRIu64, name, k,
-                   schedule_sweep(a, k), schedule_sweep(b, k));
+    for (uint64_t k = 0; k < telling; k++)
+        if (schedule_sweep(a, k) != schedule_sweep(b, k))
             return false;
-        }
-    }
     return true;
 }
 
@@ -146,16 +133,6 @@ static void take_tally(struct findings *findings, enum array array, struct tally
     free(values);
 }
 
-static bool is_in_both(struct findings *findings, enum array array)
-{
-    bool in_a = findings->layout_a.of[array].is_present;
-    bool in_b = findings->layout_b.of[array].is_present;
-    if (in_a != in_b)
-        report(findings, "%s: missing from %s", findings->layout_a.of[array].name,
-               (in_a ? findings->b : findings->a)->path);
-    return in_a && in_b;
-}
-
 /* Causes come before their effects: disorder, then lattices, then what is measured on them. */
 static void compare_data(struct findings *findings)
 {
@@ -166,7 +143,7 @@ static void compare_data(struct findings *findings)
     if (is_in_both(findings, ARRAY_BONDS))
         take_tally(findings, ARRAY_BONDS, tally_bonds(pair));
 
-    if (compare_schedules(findings, "snapshot_sweep", &a->snapshots, &b->snapshots))
+    if (are_aligned(&a->snapshots, &b->snapshots))
         take_tally(findings, ARRAY_SPINS, tally_snapshots(pair));
     if (a->sweeps_done != b->sweeps_done)
         report(findings, "final_spins: after sweep %" PRIu64 " against %" PRIu64, a->sweeps_done,
@@ -174,7 +151,7 @@ static void compare_data(struct findings *findings)
     else
         take_tally(findings, ARRAY_FINAL_SPINS, tally_final_spins(pair));
 
-    bool aligned = compare_schedules(findings, "sweep", &a->measurements, &b->measurements);
+    bool aligned = are_aligned(&a->measurements, &b->measurements);
     for (enum series series = 0; series < SERIES_COUNT; series++)
         if (is_in_both(findings, (enum array)series) && aligned)
             take_tally(findings, (enum array)series, tally_series(pair, series));
@@ -193,7 +170,7 @@ int exact_check(struct pair pair)
     if (b->flaw)
         report(&findings, "%s %s", b->path, b->flaw);
     if (!a->flaw && !b->flaw && a->side == b->side) {
-        compare_labels(&findings);
+        compare_other_datasets(&findings);
         compare_data(&findings);
     }
 

@@ -259,16 +259,6 @@ struct config *config_parse(const char *text, const char *name, struct error *er
     return parse(settings, text, NULL, 0, NULL, error);
 }
 
-struct config *config_load(const char *path, const char *const *sets, size_t n_sets,
-                           const char *output, struct error *error)
-{
-    char *text = ini_load_text(path, error);
-    struct config *config =
-        text ? config_parse_with(text, path, sets, n_sets, output, error) : NULL;
-    free(text);
-    return config;
-}
-
 void config_free(struct config *config)
 {
     if (!config)

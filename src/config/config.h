@@ -64,12 +64,9 @@ struct config {
     struct settings *settings; /* the text that all of the above was read from */
 };
 
-/* Reads a file, then applies `--set` arguments ("section.key=value"). `output` is the argument of
- * `-o`, or NULL. Returns NULL with an error that names the file, the line, the key and the cause.
- */
-struct config *config_load(const char *path, const char *const *sets, size_t n_sets,
-                           const char *output, struct error *error);
-/* The same for text in memory; `name` stands for it in messages. */
+/* Reads the text of a file, then applies `--set` arguments ("section.key=value"). `output` is the
+ * argument of `-o`, or NULL. Returns NULL with an error that gives `name`, the line, the key and
+ * the cause. */
 struct config *config_parse_with(const char *text, const char *name, const char *const *sets,
                                  size_t n_sets, const char *output, struct error *error);
 /* A stored config. It is read as the release that wrote it did: before there was a key for flips

@@ -112,7 +112,7 @@ static bool is_overlooked(const struct job *a, const struct job *b, enum key_id 
                           unsigned overlook)
 {
     if (id == KEY_SWEEPS)
-        return overlook & OVERLOOK_MORE_SWEEPS && b->size->sweeps > a->size->sweeps;
+        return overlook & OVERLOOK_SWEEPS;
     if (id == KEY_START)
         return overlook & OVERLOOK_START_PATH && a->config->start_file && b->config->start_file;
     return keys[id].incidental || id == KEY_BETA;
@@ -137,7 +137,6 @@ char *job_differences(const struct job *a, const struct job *b, unsigned overloo
             note(&differences, key_label(id, 0).text, text_for(a, id), text_for(b, id));
     }
     if (!differences && !(overlook & OVERLOOK_SHARD))
-        note(&differences, "the share of --shard, which follows the work at every size",
-             share_text(a), share_text(b));
+        note(&differences, "the share of --shard", share_text(a), share_text(b));
     return differences;
 }

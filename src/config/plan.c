@@ -62,8 +62,8 @@ static struct share job_share(const struct config *config, int side, struct shar
     for (size_t i = 0; i < config->n_sizes; i++) {
         const struct size_config *size = &config->sizes[i];
         size_t group = group_chains(config, size);
-        /* The start counts as a sweep, so that no group is free. */
-        work each = (work)site_count(size->side) * group * (1 + size->thermalize + size->sweeps);
+        /* Sweeps do not count: an extension changes them, and must move no chain. */
+        work each = (work)site_count(size->side) * group;
         piles[i] = (struct pile){size->side, run_chains(config, size) / group, each};
     }
     struct share share = share_of(piles, config->n_sizes, side, shard);

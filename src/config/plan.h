@@ -35,8 +35,8 @@ struct job {
     struct schedule measurements, snapshots;
 };
 
-/* `size` is one of config->sizes. Shares are balanced by work over all sizes of the config. To
- * rebuild a file's job, pass its stored config, config_size() of its L, and its shard. */
+/* `size` is one of config->sizes. Shares are balanced by sites over all sizes of the config. This
+ * is only the plan for a new sweep: a shard's file says which chains it holds. */
 struct job plan_job(const struct config *config, const struct size_config *size,
                     struct shard shard);
 
@@ -69,9 +69,9 @@ struct batch_spec job_batch_spec(const struct job *job, const struct chain *chai
 /* What job_differences may overlook, as a mask. */
 enum overlook {
     OVERLOOK_NOTHING = 0,
-    OVERLOOK_MORE_SWEEPS = 1, /* b has more run.sweeps than a, and so extends it */
-    OVERLOOK_SHARD = 2,       /* they hold different shares of the chains */
-    OVERLOOK_START_PATH = 4,  /* both start from files, under different names */
+    OVERLOOK_SWEEPS = 1,     /* one is the other made longer */
+    OVERLOOK_SHARD = 2,      /* they hold different shares of the chains */
+    OVERLOOK_START_PATH = 4, /* both start from files, under different names */
 };
 
 /* NULL if the two jobs give the same data. Otherwise, for free(), each key that differs with a's

@@ -4,7 +4,7 @@
 
 #include "config/plan.h"
 
-typedef unsigned __int128 work; /* spin updates; exact, so that every machine divides alike */
+typedef unsigned __int128 work; /* sites; exact, so that every machine divides alike */
 
 /* The groups of one size. */
 struct pile {

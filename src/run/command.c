@@ -9,6 +9,7 @@
 #include "run/survey.h"
 #include "stats/summary.h"
 #include "store/output.h"
+#include "store/unfinished.h"
 #include "text.h"
 
 #include <getopt.h>
@@ -92,8 +93,11 @@ static struct run_info describe_run(const struct target *target, enum backend ba
     info.build = build_name();
     info.hardware = backend_hardware(backend);
     const struct run_info *saved = target->saved ? reader_info(target->saved) : NULL;
-    if (saved && target->saved->is_checkpoint)
-        info.id = saved->id;
+    if (saved) {
+        info.id = target->saved->is_checkpoint ? saved->id : info.id;
+        info.flips_per_ns = saved->flips_per_ns;
+        info.run_seconds = saved->run_seconds;
+    }
     for (size_t c = 0; c < info.n_chains; c++)
         info.chains[c].key = saved ? saved->chains[c].key : job_chain_key(&target->job, c, 0);
     return info;
@@ -116,7 +120,7 @@ static size_t list_works(const struct survey *survey, struct work *works)
 static void plan_work(struct work *work, const struct reader *start, enum backend backend)
 {
     struct run_info info = describe_run(work->target, backend);
-    if (start && !work->target->saved)
+    if (target_needs_start(work->target))
         start_check(start, &info);
     work->memory = memory_plan_of(&info, backend);
     run_info_free(&info);
@@ -144,17 +148,6 @@ static void check_disk(const struct work *works, size_t n_works)
              "%s are free. Make room, write elsewhere with -o, or store less (run.measure_every, "
              "output.snapshot_every)",
              path, phrase_bytes(needed).text, phrase_bytes(available).text);
-}
-
-/* Otherwise only the merge would find damage, after all the sweeps. A short time limit is not spent
- * on this alone, or repeating the command would get nowhere. */
-static void verify_saved(const struct work *works, size_t n_works, double time_limit)
-{
-    const double most_share = 0.1, least_seconds = 1;
-    double seconds = time_limit > 0 ? fmax(most_share * time_limit, least_seconds) : INFINITY;
-    for (size_t i = 0; i < n_works; i++)
-        if (works[i].target->saved)
-            source_verify(works[i].target->saved, seconds / (double)n_works);
 }
 
 static void print_work(const struct work *work)
@@ -229,9 +222,10 @@ static bool do_work(const struct work *work, struct reader *start, const char *c
     if (is_done) {
         publish_empty_share(&target->folder, &info);
     } else {
-        if (start && !target->saved) {
-            start_import(start, &target->folder, &info);
-            target->saved = source_open_checkpoint(target->path);
+        if (target_needs_start(target)) {
+            start_import(start, &target->folder, &info, target->saved);
+            reader_close(target->saved);
+            target->saved = unfinished_open(target->path);
         }
         is_done = loop_run(&target->folder, &info, target->saved, &work->memory, is_quiet);
     }
@@ -254,7 +248,6 @@ static void print_results(const struct survey *survey)
 static int run_all(struct survey *survey, struct choice choice, struct work *works, size_t n_works,
                    bool is_quiet)
 {
-    verify_saved(works, n_works, survey->config->time_limit);
     stop_defer(true);
     survey_claim(survey);
     for (size_t i = 0; i < survey->n_targets; i++)

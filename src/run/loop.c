@@ -221,11 +221,13 @@ static void report_rate(const struct loop *loop)
             phrase_rate(info->flips_per_ns).text);
 }
 
-static bool merge(struct folder *folder, const struct parts *parts)
+static bool merge(struct loop *loop, struct folder *folder)
 {
     const double bytes_per_second = 2e8;
-    if (stop_is_due(parts_bytes(parts, folder) / bytes_per_second))
+    if (stop_is_due(parts_bytes(&loop->parts, folder) / bytes_per_second))
         return false;
+    if (loop->progress.flips == 0) /* the checkpoint may ask for more sweeps than this command */
+        checkpoint_write(folder, loop->info, &loop->parts, NULL, 0);
     stop_defer(false);
     output_merge(folder);
     return true;
@@ -251,8 +253,10 @@ bool loop_run(struct folder *folder, struct run_info *info, struct reader *saved
     }
     recorder_free(loop.recorder);
     report_rate(&loop);
+    if (saved)
+        source_close_parts(saved);
     if (is_done && !loop.is_published)
-        is_done = merge(folder, &loop.parts);
+        is_done = merge(&loop, folder);
     free(loop.parts.of);
     return is_done;
 }

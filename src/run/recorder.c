@@ -68,7 +68,7 @@ struct recorder *recorder_create(struct folder *folder, struct run_info *info, s
         .progress = progress,
         .workers = workers_create(plan->n_workers),
         .layout = layout_of(info),
-        .next_number = parts_next_number(parts),
+        .next_number = parts->last_number + 1,
         .columns.most = plan->n_columns,
         .snapshots.most = plan->n_snapshots,
         .correlations.most = 1,
@@ -308,8 +308,7 @@ static void note_rate(struct run_info *info, const struct progress *progress)
 
 struct commit_task {
     struct recorder *recorder;
-    struct array_file *files[2]; /* records, or NULL; and state */
-    struct part parts[2];
+    struct new_part parts[2]; /* records, whose file may be NULL; and state */
     struct progress progress;
     double begun;
 };
@@ -319,12 +318,10 @@ static void commit(const void *context, size_t item)
     (void)item;
     const struct commit_task *task = context;
     struct recorder *recorder = task->recorder;
-    for (int i = 0; i < 2; i++)
-        if (task->files[i])
-            parts_publish(recorder->parts, recorder->folder, recorder->info->id, task->parts[i],
-                          task->files[i]);
     note_rate(recorder->info, &task->progress);
-    checkpoint_write(recorder->folder, recorder->info, recorder->parts);
+    size_t first = task->parts[0].file ? 0 : 1;
+    checkpoint_write(recorder->folder, recorder->info, recorder->parts, task->parts + first,
+                     2 - first);
     recorder->saved_at = clock_seconds();
     recorder->checkpoint_seconds = recorder->saved_at - task->begun;
 }
@@ -337,11 +334,12 @@ void recorder_checkpoint(struct recorder *recorder, uint64_t sweep)
                            .end_chain = recorder->wave.first + recorder->wave.count,
                            .from = recorder->checkpoint_sweep,
                            .to = sweep};
+    struct new_part state = {.part = records};
+    state.part.content = PART_STATE;
+    state.file = create_part(recorder, &state.part.number);
     struct commit_task task = {
-        recorder, {recorder->records}, {records, records}, *recorder->progress, clock_seconds()};
-    task.parts[1].content = PART_STATE;
-    task.files[1] = create_part(recorder, &task.parts[1].number);
-    give_state(recorder, task.files[1]);
+        recorder, {{records, recorder->records}, state}, *recorder->progress, clock_seconds()};
+    give_state(recorder, state.file);
     recorder->checkpoint_ticket = workers_give(
         recorder->workers, (struct task){commit, &task, sizeof task, 1, .is_alone = true});
     recorder->records = NULL;

@@ -185,7 +185,8 @@ struct disk_plan disk_plan_of(const struct job *job, double stored)
     run_info_set_progress(&finished, job->n_chains, job->total_sweeps);
     struct layout layout = layout_of(&finished);
     double output = layout_disk_bytes(&layout);
-    return (struct disk_plan){output, output + fmax(0, output - stored)};
+    double spare_state = (double)job->n_chains * (double)packed_bytes(job->size->side);
+    return (struct disk_plan){output, output + fmax(0, output + spare_state - stored)};
 }
 
 double disk_free_bytes(const char *path)

@@ -12,6 +12,19 @@
 #include <string.h>
 #include <unistd.h>
 
+static void check_disorder(struct reader *source)
+{
+    h5_lock();
+    for (int array = ARRAY_FIELD_SIGNS; array <= ARRAY_BONDS; array++) {
+        const struct array_shape *shape = &source->layout.of[array];
+        if (!shape->is_present && h5_has_dataset(&source->files[0]->h5, shape->name))
+            fail("%s has been edited: its config draws no %s, and ising can use no other disorder",
+                 source->path, shape->name);
+    }
+    h5_unlock();
+    output_check_disorder(source);
+}
+
 struct reader *start_open(const char *path, const char *output)
 {
     struct folder folder = folder_of(path);
@@ -24,6 +37,7 @@ struct reader *start_open(const char *path, const char *output)
     if (state == RUN_UNFINISHED || (state == RUN_BEING_REPLACED && !is_own_output))
         fail("lattice.start = %s is %s; finish that run first", path,
              state == RUN_UNFINISHED ? "an unfinished run" : "being replaced by an unfinished run");
+    check_disorder(source);
     return source;
 }
 
@@ -108,25 +122,26 @@ static const uint8_t *source_lattice(struct lattice_cache *cache, size_t row)
     return cache->packed + row % layout->band * packed_bytes(layout->side);
 }
 
-void start_import(struct reader *source, const struct folder *folder, struct run_info *info)
+/* Sets the keys from the source's lattices, and writes those to the file if there is one. */
+static void take_lattices(struct reader *source, struct run_info *info, struct array_file *file)
 {
     size_t *rows = match_rows(reader_info(source), info), size = packed_bytes(info->side);
-    struct array_file *file = output_create(folder, info);
-    const struct layout *layout = &file->layout;
-    const struct array_shape *shape = &layout->of[ARRAY_FINAL_SPINS];
+    struct layout layout = layout_of(info);
+    const struct array_shape *shape = &layout.of[ARRAY_FINAL_SPINS];
     struct lattice_cache cache = {source, UINT64_MAX, allocate(source->layout.band, size)};
-    uint8_t *packed = allocate(layout->band, size);
-    struct ladder_state *fresh = allocate(layout->band, sizeof *fresh);
+    uint8_t *packed = allocate(layout.band, size);
+    struct ladder_state *fresh = allocate(layout.band, sizeof *fresh);
     for (uint64_t band = 0; band < shape_bands(shape); band++) {
         for (size_t row = 0; row < shape_band_rows(shape, band); row++) {
-            size_t c = band * layout->band + row;
+            size_t c = band * layout.band + row;
             memcpy(packed + row * size, source_lattice(&cache, rows[c]), size);
             info->chains[c].key =
                 job_chain_key(&info->job, c, hash_bytes(0, packed + row * size, size));
         }
-        array_file_write_lattices(
-            file, (struct chunk_place){.array = ARRAY_FINAL_SPINS, .band = band}, packed);
-        if (layout->of[ARRAY_LADDER_STATE].is_present)
+        if (file)
+            array_file_write_lattices(
+                file, (struct chunk_place){.array = ARRAY_FINAL_SPINS, .band = band}, packed);
+        if (file && layout.of[ARRAY_LADDER_STATE].is_present)
             array_file_write(file, (struct chunk_place){.array = ARRAY_LADDER_STATE, .band = band},
                              fresh);
     }
@@ -134,11 +149,59 @@ void start_import(struct reader *source, const struct folder *folder, struct run
     free(packed);
     free(cache.packed);
     free(rows);
+}
 
-    struct parts parts = {0};
-    parts_publish(&parts, folder, info->id,
-                  (struct part){.number = 1, .content = PART_STATE, .end_chain = info->n_chains},
-                  file);
-    checkpoint_write(folder, info, &parts);
+static bool gives_the_same_chains(struct reader *source, const struct run_info *saved)
+{
+    const struct run_info *offered = reader_info(source);
+    if (offered->state != RUN_FINISHED || offered->side != saved->side ||
+        offered->disorder.seed != saved->disorder.seed ||
+        offered->disorder.random_field != saved->disorder.random_field ||
+        offered->disorder.negative_bonds != saved->disorder.negative_bonds ||
+        offered->job.config->samples < saved->job.config->samples)
+        return false;
+    check_disorder(source);
+    struct run_info now = run_info_create(&saved->job);
+    take_lattices(source, &now, NULL);
+    size_t c = 0;
+    while (c < saved->n_chains && now.chains[c].key == saved->chains[c].key)
+        c++;
+    run_info_free(&now);
+    return c == saved->n_chains;
+}
+
+bool start_has_changed(const char *path, const struct run_info *saved, const char *output)
+{
+    struct file_identity file = header_identify(path);
+    bool is_own_output = file.id && file.id == header_identify(output).id;
+    if (file.kind == FILE_ABSENT || is_own_output)
+        return false;
+    if (file.kind != FILE_OF_A_RUN)
+        return true;
+    struct reader *source = source_require_sound(source_open_output(path));
+    bool is_same = gives_the_same_chains(source, saved);
+    reader_close(source);
+    return !is_same;
+}
+
+size_t start_first_lacking(const struct reader *saved)
+{
+    size_t chain = 0, end = reader_info(saved)->job.n_chains;
+    while (chain < end && parts_state_of(&saved->parts, chain))
+        chain += parts_level_chains(&saved->parts, chain, end);
+    return chain;
+}
+
+void start_import(struct reader *source, const struct folder *folder, struct run_info *info,
+                  const struct reader *saved)
+{
+    struct parts parts = saved ? parts_copy(&saved->parts) : (struct parts){0};
+    struct new_part state = {{.number = parts.last_number + 1,
+                              .content = PART_STATE,
+                              .first_chain = saved ? start_first_lacking(saved) : 0,
+                              .end_chain = info->n_chains},
+                             output_create(folder, info)};
+    take_lattices(source, info, state.file);
+    checkpoint_write(folder, info, &parts, &state, 1);
     free(parts.of);
 }

@@ -25,11 +25,15 @@ struct target {
     char *path;
     struct folder folder; /* locked if it was there, unless this is a dry run */
     struct file_identity output;
+    bool *siblings;     /* from siblings_list; NULL without --shard */
+    bool is_taken_back; /* `saved` had been set aside */
     enum action action;
     struct reader *saved; /* NULL for ACTION_START */
 };
 
 struct survey {
+    const struct run_options *options;
+    char *typed_config;
     struct config *config; /* with its seed, and with any disorder that it inherits */
     char *shown_config;    /* its text, but without a seed that was only just drawn */
     bool has_drawn_seed;
@@ -38,8 +42,12 @@ struct survey {
     struct target *targets;
 };
 
+/* Unless it is a dry run, this verifies what is saved. */
 struct survey survey_take(const struct run_options *options);
 void survey_free(struct survey *survey);
+
+/* Whether it has chains whose first lattices are still to come from survey.start. */
+bool target_needs_start(const struct target *target);
 
 /* Locks the targets that have work to do, marks the outputs that will be replaced, and clears away
  * what is left beside the finished ones. */

@@ -289,6 +289,8 @@ void pool_release(const struct pool_file *file, struct reader *reader)
 {
     if (reader != file->reader)
         reader_close(reader);
+    else
+        reader_rest(reader);
 }
 
 static uint64_t next_multiple(uint64_t from, uint64_t step, uint64_t limit)

@@ -13,6 +13,7 @@ struct sharded_run {
     struct config *config;
     struct job job;
     bool *present;
+    size_t n_chains; /* in the shares of those that are present */
 };
 
 struct shard_roll {
@@ -29,9 +30,7 @@ static bool same_run(const struct job *a, const struct job *b)
     if (a->size->side != b->size->side || a->shard.count != b->shard.count ||
         a->config->seed != b->config->seed)
         return false;
-    bool b_is_longer = b->total_sweeps > a->total_sweeps;
-    char *differences = job_differences(b_is_longer ? a : b, b_is_longer ? b : a,
-                                        OVERLOOK_SHARD | OVERLOOK_MORE_SWEEPS);
+    char *differences = job_differences(a, b, OVERLOOK_SHARD | OVERLOOK_SWEEPS);
     bool same = !differences;
     free(differences);
     return same;
@@ -50,26 +49,23 @@ void shard_roll_add(struct shard_roll *roll, const struct run_info *info)
     if (info->n_shards <= 1)
         return;
 
-    struct error error;
-    struct config *config = config_parse(info->config, info->path, &error);
-    if (!config)
-        fail("%s", error.text);
-    const struct size_config *size = config_size(config, info->side);
-    if (!size || info->shard >= info->n_shards)
-        fail("%s is damaged: its stored config does not describe its data", info->path);
-    struct job job = plan_job(config, size, (struct shard){info->shard, info->n_shards});
-
     struct sharded_run **run = &roll->runs;
-    while (*run && !same_run(&(*run)->job, &job))
+    while (*run && !same_run(&(*run)->job, &info->job))
         run = &(*run)->next;
-    if (*run) {
-        config_free(config);
-    } else {
+    if (!*run) {
+        struct error error;
+        struct config *config = config_parse(info->config, info->path, &error);
+        if (!config)
+            fail("%s", error.text);
         *run = allocate(1, sizeof **run);
-        **run = (struct sharded_run){NULL, text_format("%s", info->path), config, job,
-                                     allocate(info->n_shards, sizeof(bool))};
+        **run = (struct sharded_run){
+            .path = text_format("%s", info->path),
+            .config = config,
+            .job = plan_job(config, config_size(config, info->side), info->job.shard),
+            .present = allocate(info->n_shards, sizeof(bool))};
     }
     (*run)->present[info->shard] = true;
+    (*run)->n_chains += info->job.n_chains;
 }
 
 static void name_missing(const struct sharded_run *run)
@@ -91,6 +87,9 @@ static void name_missing(const struct sharded_run *run)
     if (list)
         fprintf(stderr, "ising: missing shard%s %s of %u for L = %d, the run of %s\n",
                 n_missing > 1 ? "s" : "", list, n_shards, run->job.size->side, run->path);
+    else if (run->n_chains < run->job.run_chains)
+        fprintf(stderr, "ising: the shards hold only %zu of %zu chains for L = %d, the run of %s\n",
+                run->n_chains, run->job.run_chains, run->job.size->side, run->path);
     free(list);
 }
 

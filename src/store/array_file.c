@@ -137,19 +137,25 @@ static bool is_native(const struct h5_file *h5, hid_t dataset, const struct arra
     return is_same;
 }
 
-hid_t array_file_dataset(struct array_file *file, enum array array)
+/* Negative if a stored dataset cannot be opened. */
+static hid_t try_dataset(struct array_file *file, enum array array)
 {
     const struct array_shape *shape = &file->layout.of[array];
-    hid_t *dataset = &file->datasets[array];
-    if (*dataset)
-        return *dataset;
-    if (file->h5.is_new) {
-        *dataset = array_create_dataset(&file->h5, shape);
-    } else {
-        *dataset = h5_check(&file->h5, H5Dopen2(file->h5.id, shape->name, H5P_DEFAULT));
-        file->is_native[array] = is_native(&file->h5, *dataset, shape);
+    if (file->datasets[array])
+        return file->datasets[array];
+    if (file->h5.is_new)
+        return file->datasets[array] = array_create_dataset(&file->h5, shape);
+    hid_t dataset = H5Dopen2(file->h5.id, shape->name, H5P_DEFAULT);
+    if (dataset >= 0) {
+        file->datasets[array] = dataset;
+        file->is_native[array] = is_native(&file->h5, dataset, shape);
     }
-    return *dataset;
+    return dataset;
+}
+
+hid_t array_file_dataset(struct array_file *file, enum array array)
+{
+    return h5_check(&file->h5, try_dataset(file, array));
 }
 
 static char *extent_text(int rank, const hsize_t *extent)
@@ -233,19 +239,24 @@ void array_file_write_lattices(struct array_file *file, struct chunk_place place
     free(bits);
 }
 
+/* 0 if the chunk is missing, or its index is damaged. */
+static size_t stored_size(const struct h5_file *h5, hid_t dataset, const hsize_t corner[MAX_RANK])
+{
+    hsize_t size = 0;
+    return h5_succeeded(h5, H5Dget_chunk_storage_size(dataset, corner, &size)) ? size : 0;
+}
+
 struct stored_chunk array_file_read_stored(struct array_file *file, struct chunk_place place)
 {
     struct stored_chunk chunk = {0};
-    hsize_t corner[MAX_RANK], size = 0;
+    hsize_t corner[MAX_RANK];
     find_corner(file, place, corner);
     h5_lock();
-    hid_t dataset = array_file_dataset(file, place.array);
-    if (file->is_native[place.array]) {
-        h5_check(&file->h5, H5Dget_chunk_storage_size(dataset, corner, &size));
-        if (size == 0) /* HDF5 would read it as zeros, or as spins that are all up */
-            fail("%s is damaged: a chunk of %s is missing", file->h5.path,
-                 file->layout.of[place.array].name);
-        chunk = (struct stored_chunk){allocate(size, 1), size};
+    hid_t dataset = try_dataset(file, place.array);
+    if (h5_succeeded(&file->h5, dataset) && file->is_native[place.array])
+        chunk.size = stored_size(&file->h5, dataset, corner);
+    if (chunk.size) {
+        chunk.bytes = allocate(chunk.size, 1);
         uint32_t skipped_filters = 0;
         h5_check(&file->h5,
                  H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, chunk.bytes));
@@ -264,6 +275,9 @@ static void read_hyperslab(struct array_file *file, struct chunk_place place, vo
     copy_sizes(chunk, shape->chunk);
     h5_lock();
     hid_t dataset = array_file_dataset(file, place.array);
+    /* HDF5 would read it as zeros, or as spins that are all up. */
+    if (file->is_native[place.array] && stored_size(h5, dataset, corner) == 0)
+        fail("%s is damaged: a chunk of %s is missing", h5->path, shape->name);
     hid_t stored = h5_check(h5, H5Dget_space(dataset));
     h5_check(h5, H5Sget_simple_extent_dims(stored, extent, NULL));
     for (int axis = 0; axis < shape->rank; axis++)

@@ -43,7 +43,7 @@ void array_file_write(struct array_file *file, struct chunk_place place, const v
 void array_file_write_lattices(struct array_file *file, struct chunk_place place,
                                const uint8_t *packed);
 
-/* The bytes as stored, unchecked; none if the dataset is not native. */
+/* The bytes as stored, unchecked; none if they cannot be found, or the dataset is not native. */
 struct stored_chunk array_file_read_stored(struct array_file *file, struct chunk_place place);
 /* The slow way, through HDF5's own filters, which reads any dataset and fails on damage. */
 void array_file_read_filtered(struct array_file *file, struct chunk_place place, void *values);

@@ -142,7 +142,7 @@ struct stored_chunk chunk_encode(const struct array_shape *shape, const void *va
     return (struct stored_chunk){bytes, deflated + CHECKSUM_BYTES};
 }
 
-bool chunk_checksum_holds(struct stored_chunk chunk)
+static bool fletcher32_holds(struct stored_chunk chunk)
 {
     if (chunk.size <= CHECKSUM_BYTES)
         return false;
@@ -154,7 +154,7 @@ bool chunk_checksum_holds(struct stored_chunk chunk)
 
 bool chunk_decode(const struct array_shape *shape, struct stored_chunk chunk, void *values)
 {
-    if (!chunk_checksum_holds(chunk))
+    if (!fletcher32_holds(chunk))
         return false;
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
     if (!decompressor)
@@ -174,6 +174,16 @@ bool chunk_decode(const struct array_shape *shape, struct stored_chunk chunk, vo
     }
     free(inflated);
     return is_sound;
+}
+
+bool chunk_is_intact(const struct array_shape *shape, struct stored_chunk chunk)
+{
+    if (shape->element != ELEMENT_SIGN)
+        return fletcher32_holds(chunk);
+    void *values = allocate(shape_chunk_bytes(shape), 1);
+    bool is_intact = chunk_decode(shape, chunk, values);
+    free(values);
+    return is_intact;
 }
 
 void bits_insert(uint8_t *row, uint64_t at, const uint8_t *packed, uint64_t count)

@@ -20,7 +20,8 @@ struct stored_chunk {
 /* `values` has shape_chunk_bytes(shape) bytes. */
 struct stored_chunk chunk_encode(const struct array_shape *shape, const void *values);
 
-bool chunk_checksum_holds(struct stored_chunk chunk);
+/* Whether its checksums hold. */
+bool chunk_is_intact(const struct array_shape *shape, struct stored_chunk chunk);
 
 /* False if the chunk is damaged, or is not as chunk_encode makes them. */
 bool chunk_decode(const struct array_shape *shape, struct stored_chunk chunk, void *values);

@@ -4,7 +4,7 @@
 #include "integers.h"
 #include "packed.h"
 #include "store/output.h"
-#include "store/source.h"
+#include "store/unfinished.h"
 #include "text.h"
 
 #include <getopt.h>
@@ -12,7 +12,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_NAMED_SHARDS = 20, MOST_BLOCK_BYTES = 8 << 20 };
+#define OTHER_DIVISION                                                                       \
+    ": the shards were not all cut alike. Delete those that do not fit, and run them again " \
+    "beside "                                                                                \
+    "the others"
+
+enum { MOST_NAMED_SHARDS = 20, MOST_BLOCK_BYTES = 8 << 20, BYTES_PER_OPENING = 64 << 10 };
 
 /* The inputs of one size, in the order of their shards. */
 struct collection {
@@ -34,7 +39,7 @@ static int compare_inputs(const void *first, const void *second)
 static void check_same_run(const struct run_info *first, const struct run_info *before,
                            const struct run_info *shard)
 {
-    char *keys = job_differences(&first->job, &shard->job, OVERLOOK_SHARD);
+    char *keys = job_differences(&first->job, &shard->job, OVERLOOK_SHARD | OVERLOOK_SWEEPS);
     if (keys)
         fail("%s and %s are not shards of one run: they differ in %s", first->path, shard->path,
              keys);
@@ -70,16 +75,20 @@ static void describe_single(struct collection *collection)
 {
     const struct run_info *only = reader_info(collection->shards[0]);
     collection->info = run_info_create(&only->job);
+    collection->info.config = only->config;
     run_info_set_progress(&collection->info, only->n_chains, only->sweeps_done);
     collection->info.has_final_spins = only->has_final_spins;
 }
 
-/* The file ends where the slowest shard stands. */
+/* The file ends where the slowest shard stands, and has the config of the longest. */
 static void describe_joined(struct collection *collection)
 {
     check_none_missing(collection);
-    const struct job *first = &reader_info(collection->shards[0])->job;
-    struct job whole = plan_job(first->config, first->size, WHOLE_RUN);
+    const struct run_info *longest = reader_info(collection->shards[0]), *before = NULL;
+    for (size_t i = 1; i < collection->count; i++)
+        if (reader_info(collection->shards[i])->sweeps > longest->sweeps)
+            longest = reader_info(collection->shards[i]);
+    struct job whole = plan_job(longest->job.config, longest->job.size, WHOLE_RUN);
     uint64_t slowest = whole.total_sweeps, fastest = 0, n_chains = 0;
     bool has_final_spins = true;
     for (size_t i = 0; i < collection->count; i++) {
@@ -87,9 +96,10 @@ static void describe_joined(struct collection *collection)
         if (shard->n_chains == 0)
             continue;
         if (shard->job.first_chain != n_chains)
-            fail("%s does not begin where the shard before it ends: they were cut from configs "
-                 "with different sizes",
-                 shard->path);
+            fail("%s begins at chain %zu, and not at %" PRIu64 "%s%s" OTHER_DIVISION, shard->path,
+                 shard->job.first_chain, n_chains, before ? ", after " : "",
+                 before ? before->path : "");
+        before = shard;
         if (shard->n_chains < shard->job.n_chains)
             fail("%s runs in waves, and not all of its chains are equally far; collect it alone, "
                  "or when it is finished",
@@ -100,10 +110,10 @@ static void describe_joined(struct collection *collection)
         has_final_spins &= shard->has_final_spins;
     }
     if (n_chains != whole.n_chains)
-        fail("L = %d: the shards hold %" PRIu64 " of %zu chains: they were cut from configs with "
-             "different sizes",
-             whole.size->side, n_chains, whole.n_chains);
+        fail("L = %d: the shards hold %" PRIu64 " of %zu chains" OTHER_DIVISION, whole.size->side,
+             n_chains, whole.n_chains);
     collection->info = run_info_create(&whole);
+    collection->info.config = longest->config;
     run_info_set_progress(&collection->info, whole.n_chains, slowest);
     collection->info.has_final_spins = has_final_spins && slowest == fastest;
 }
@@ -132,13 +142,12 @@ static void describe(struct collection *collection)
         info->run_seconds += shard->run_seconds;
     }
     info->flips_per_ns = flips > 0 ? flips / info->run_seconds : 0;
-    info->config = first->config;
     info->build = collection->build;
     info->hardware = first->hardware;
     info->trajectory_version = first->trajectory_version;
 }
 
-/* An item is a band of `span` columns: several, where a shard's chunks are wider than ours. */
+/* An item is a band of `span` columns, for which its shards are opened once. */
 struct copy_task {
     const struct collection *collection;
     struct array_file *file;
@@ -146,8 +155,9 @@ struct copy_task {
     size_t span;
 };
 
-/* Fills a row of `row_bytes` for each chain of the block, from whichever shards hold them. */
-static void gather(const struct copy_task *task, struct block block, char *rows, size_t row_bytes)
+/* Fills the block from whichever shards hold its chains: numbers chain by chain, and lattices
+ * column by column. `cell` is the bytes of one chain in one column. */
+static void gather(const struct copy_task *task, struct block block, char *rows, size_t cell)
 {
     bool is_signs = task->file->layout.of[task->array].element == ELEMENT_SIGN;
     size_t top = 0;
@@ -157,12 +167,14 @@ static void gather(const struct copy_task *task, struct block block, char *rows,
         size_t from = greatest(top, block.chain), to = least(bottom, block.chain + block.n_chains);
         if (from < to) {
             struct block share = {from - top, to - from, block.first, block.count};
-            char *place = rows + (from - block.chain) * row_bytes;
-            if (is_signs)
-                source_read_lattices(shard, task->array, share.first, share.chain, share.n_chains,
-                                     (uint8_t *)place);
-            else
-                source_read_numbers(shard, task->array, share, place);
+            for (size_t k = 0; is_signs && k < share.count; k++)
+                source_read_lattices(
+                    shard, task->array, share.first + k, share.chain, share.n_chains,
+                    (uint8_t *)rows + (k * block.n_chains + from - block.chain) * cell);
+            if (!is_signs)
+                source_read_numbers(shard, task->array, share,
+                                    rows + (from - block.chain) * block.count * cell);
+            reader_rest(shard);
         }
         top = bottom;
     }
@@ -184,29 +196,34 @@ static void copy_item(const void *context, size_t item)
                       ? packed_bytes(task->file->layout.side)
                       : shape_chunk_bytes(shape) / (shape->chunk[0] * width);
     char *rows = allocate(block.n_chains, block.count * cell);
-    gather(task, block, rows, block.count * cell);
+    gather(task, block, rows, cell);
 
-    if (shape->element == ELEMENT_SIGN)
-        array_file_write_lattices(task->file, place, (uint8_t *)rows);
-    for (size_t done = 0; shape->element != ELEMENT_SIGN && done < block.count; done += width) {
+    for (size_t done = 0; done < block.count; done += width, place.column++) {
+        if (shape->element == ELEMENT_SIGN) {
+            array_file_write_lattices(task->file, place,
+                                      (uint8_t *)rows + done * block.n_chains * cell);
+            continue;
+        }
         char *chunk = allocate(shape_chunk_bytes(shape), 1);
         for (size_t c = 0; c < block.n_chains; c++)
             memcpy(chunk + c * width * cell, rows + (c * block.count + done) * cell,
                    least(width, block.count - done) * cell);
         array_file_write(task->file, place, chunk);
-        place.column++;
         free(chunk);
     }
     free(rows);
 }
 
-static size_t series_span(const struct collection *collection, const struct layout *layout)
+/* Enough to be worth opening the shards for. A power of two, so that a series' wider chunk in a
+ * shard is not decompressed twice. */
+static size_t column_span(const struct array_shape *shape, size_t n_shards)
 {
-    size_t widest = 0;
-    for (size_t i = 0; i < collection->count; i++)
-        widest = greatest(widest, collection->shards[i]->layout.width);
-    return clamped(widest / layout->width, 1,
-                   MOST_BLOCK_BYTES / shape_chunk_bytes(&layout->of[SERIES_BOND_ENERGY]));
+    size_t span = 1, most = MOST_BLOCK_BYTES;
+    if (shape->element == ELEMENT_SIGN)
+        most = least(most, n_shards * BYTES_PER_OPENING);
+    while (2 * span * shape_chunk_bytes(shape) * shape_slabs(shape) <= most)
+        span *= 2;
+    return span;
 }
 
 static void check_output(const struct collection *collection, bool overwrite)
@@ -220,10 +237,11 @@ static void check_output(const struct collection *collection, bool overwrite)
             fail("%s is one of the inputs; choose another output with -o", path);
     if (output.kind != FILE_ABSENT && !overwrite)
         fail("%s exists; choose another output with -o, or pass --overwrite to replace it", path);
-    struct reader *running = source_open_checkpoint(path);
-    if (running)
+    struct folder folder = folder_of(path);
+    if (folder_exists(&folder) && folder_has_other_parts(&folder, output.id))
         fail("%s belongs to the unfinished run in %s; choose another output with -o", path,
-             running->folder.path);
+             folder.path);
+    folder_free(&folder);
 }
 
 static void write_collection(const struct collection *collection, bool overwrite)
@@ -236,8 +254,7 @@ static void write_collection(const struct collection *collection, bool overwrite
     struct workers *workers = workers_create(workers_suited(info->side));
     for (int array = 0; array < CHAIN_ARRAYS; array++) {
         const struct array_shape *shape = &file->layout.of[array];
-        struct copy_task task = {collection, file, array,
-                                 array < SERIES_COUNT ? series_span(collection, &file->layout) : 1};
+        struct copy_task task = {collection, file, array, column_span(shape, collection->count)};
         size_t n_items = shape_bands(shape) * divide_up(shape_columns(shape), task.span);
         if (shape->is_present)
             workers_give(workers, (struct task){copy_item, &task, sizeof task, .n_items = n_items});
@@ -257,26 +274,33 @@ static void write_collection(const struct collection *collection, bool overwrite
 /* A run that is replacing a file is what the user wants to see, not the old file. */
 static struct reader *open_input(const char *path)
 {
-    struct reader *reader = reader_open(path);
-    if (reader_info(reader)->state != RUN_BEING_REPLACED)
-        return reader;
-    struct reader *replacement = source_open_checkpoint(path);
-    if (!replacement)
-        fail("%s is being replaced by a run that has not reached its first checkpoint", path);
-    reader_close(reader);
-    return replacement;
+    struct reader *reader = reader_open_with_lattices(path);
+    if (reader_info(reader)->state == RUN_BEING_REPLACED) {
+        reader_close(reader);
+        reader = unfinished_open(path);
+        if (!reader || !unfinished_show_intact(reader, true))
+            fail("%s is being replaced by a run that has not reached its first checkpoint", path);
+    }
+    if (!reader->is_checkpoint)
+        output_check_disorder(reader);
+    reader_rest(reader);
+    return reader;
 }
 
 /* A pattern such as data/run_shard* gives both a file and its folder. */
 static size_t open_inputs(char **arguments, size_t count, struct reader **inputs)
 {
-    size_t n_inputs = 0;
+    size_t n_inputs = 0, lender = 0;
     for (size_t i = 0; i < count; i++) {
         char *path = folder_output_path(arguments[i]);
         bool is_folder_of_last = strcmp(path, arguments[i]) != 0 && n_inputs > 0 &&
                                  strcmp(path, inputs[n_inputs - 1]->path) == 0;
-        if (!is_folder_of_last)
-            inputs[n_inputs++] = open_input(path);
+        if (!is_folder_of_last) {
+            inputs[n_inputs] = open_input(path);
+            if (!header_borrow_config(&inputs[n_inputs]->header, &inputs[lender]->header))
+                lender = n_inputs;
+            n_inputs++;
+        }
         free(path);
     }
     qsort((void *)inputs, n_inputs, sizeof(struct reader *), compare_inputs);
@@ -312,7 +336,6 @@ int command_collect(int argc, char **argv)
     if (!output || !*output || optind == argc)
         fail("collect needs its inputs and an output: ising collect FILE... -o FILE");
 
-    allow_many_open_files();
     struct reader **inputs = allocate((size_t)argc, sizeof(struct reader *));
     size_t n_inputs = open_inputs(argv + optind, (size_t)(argc - optind), inputs), n_sizes = 0;
     struct collection *sizes = allocate(n_inputs, sizeof *sizes);

@@ -17,7 +17,9 @@
 #include <unistd.h>
 
 #define PART_PREFIX "part-"
+#define ASIDE_PREFIX "aside-"
 #define MARK_PREFIX "replacing-"
+#define KEPT_MARK "keep"
 #define TEMPORARY_PREFIX "unfinished-"
 
 struct folder folder_of(const char *output)
@@ -30,6 +32,7 @@ struct folder folder_of(const char *output)
         folder.output = text_format("%s", output);
     folder.path = text_format("%s" FOLDER_SUFFIX, folder.output);
     folder.checkpoint = text_format("%s/checkpoint.h5", folder.path);
+    folder.checkpoint_copy = text_format("%s/checkpoint-copy.h5", folder.path);
     return folder;
 }
 
@@ -40,6 +43,7 @@ void folder_free(struct folder *folder)
     free(folder->output);
     free(folder->path);
     free(folder->checkpoint);
+    free(folder->checkpoint_copy);
 }
 
 char *folder_output_path(const char *path)
@@ -49,8 +53,8 @@ char *folder_output_path(const char *path)
     while (length > 1 && output[length - 1] == '/')
         length--;
     struct stat status;
-    bool is_file = stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
-    if (!is_file && length > suffix && !strncmp(output + length - suffix, FOLDER_SUFFIX, suffix))
+    if (length > suffix && !strncmp(output + length - suffix, FOLDER_SUFFIX, suffix) &&
+        (stat(path, &status) != 0 || S_ISDIR(status.st_mode)))
         output[length - suffix] = '\0';
     return output;
 }
@@ -82,16 +86,19 @@ static bool starts_with(const char *name, const char *prefix)
     return strncmp(name, prefix, strlen(prefix)) == 0;
 }
 
-/* Deletes the files whose names have the prefix and are not spared. */
-static void delete_files(const struct folder *folder, const char *prefix,
-                         bool (*is_spared)(const void *context, const char *name),
-                         const void *context)
+static DIR *open_folder(const struct folder *folder)
 {
     DIR *directory = opendir(folder->path);
     if (!directory)
         fail("cannot read the folder %s: %s", folder->path, strerror(errno));
+    return directory;
+}
+
+static void delete_files(const struct folder *folder, const char *prefix)
+{
+    DIR *directory = open_folder(folder);
     for (const struct dirent *entry; (entry = readdir(directory));)
-        if (starts_with(entry->d_name, prefix) && !(is_spared && is_spared(context, entry->d_name)))
+        if (starts_with(entry->d_name, prefix))
             unlinkat(dirfd(directory), entry->d_name, 0);
     closedir(directory);
 }
@@ -153,7 +160,23 @@ void folder_lock(struct folder *folder)
     if (access(directory, W_OK) != 0 || access(folder->path, W_OK) != 0)
         fail("cannot write %s: %s", folder->output, strerror(errno));
     free(directory);
-    delete_files(folder, TEMPORARY_PREFIX, NULL, NULL);
+    delete_files(folder, TEMPORARY_PREFIX);
+}
+
+/* These two free the path. */
+static void set_mark(char *path)
+{
+    int mark = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (mark < 0 || close(mark) != 0)
+        fail("cannot write %s: %s", path, strerror(errno));
+    free(path);
+}
+
+static bool has_mark(char *path)
+{
+    bool is_marked = access(path, F_OK) == 0;
+    free(path);
+    return is_marked;
 }
 
 static char *mark_path(const struct folder *folder, uint64_t id)
@@ -163,23 +186,33 @@ static char *mark_path(const struct folder *folder, uint64_t id)
 
 void folder_mark_replaced(const struct folder *folder, uint64_t id, bool is_replaced)
 {
-    if (!is_replaced) {
-        delete_files(folder, MARK_PREFIX, NULL, NULL);
-        return;
-    }
-    char *path = mark_path(folder, id);
-    int mark = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (mark < 0 || close(mark) != 0)
-        fail("cannot write %s: %s", path, strerror(errno));
-    free(path);
+    if (is_replaced)
+        set_mark(mark_path(folder, id));
+    else
+        delete_files(folder, MARK_PREFIX);
 }
 
 bool folder_is_marked_replaced(const struct folder *folder, uint64_t id)
 {
-    char *path = mark_path(folder, id);
-    bool is_marked = access(path, F_OK) == 0;
-    free(path);
-    return is_marked;
+    return has_mark(mark_path(folder, id));
+}
+
+void folder_mark_kept(const struct folder *folder, bool is_kept)
+{
+    if (is_kept)
+        set_mark(text_format("%s/" KEPT_MARK, folder->path));
+    else
+        delete_files(folder, KEPT_MARK);
+}
+
+bool folder_is_marked_kept(const struct folder *folder)
+{
+    return has_mark(text_format("%s/" KEPT_MARK, folder->path));
+}
+
+char *folder_aside_path(const struct folder *folder, uint64_t run_id)
+{
+    return text_format("%s/" ASIDE_PREFIX "%016" PRIx64 ".h5", folder->path, run_id);
 }
 
 char *folder_part_path(const struct folder *folder, uint64_t run_id, uint64_t number)
@@ -193,24 +226,43 @@ char *folder_temporary_path(const struct folder *folder, const char *name)
     return text_format("%s/" TEMPORARY_PREFIX "%s.tmp", folder->path, name);
 }
 
-struct part_filter {
-    bool (*is_wanted)(const void *context, uint64_t run_id, uint64_t number);
-    const void *context;
-};
-
-static bool is_wanted_part(const void *context, const char *name)
+static struct folder_entry *list_files(const struct folder *folder, const char *prefix)
 {
-    const struct part_filter *filter = context;
-    char *end;
-    uint64_t run_id = strtoull(name + strlen(PART_PREFIX), &end, 16);
-    return *end != '-' || filter->is_wanted(filter->context, run_id, strtoull(end + 1, NULL, 10));
+    size_t count = 0;
+    struct folder_entry *found = allocate(1, sizeof *found);
+    DIR *directory = open_folder(folder);
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        if (!starts_with(entry->d_name, prefix))
+            continue;
+        char *end;
+        found[count].run_id = strtoull(entry->d_name + strlen(prefix), &end, 16);
+        found[count].number = *end == '-' ? strtoull(end + 1, NULL, 10) : 0;
+        count += found[count].run_id != 0;
+        found = reallocate(found, count + 1, sizeof *found);
+    }
+    closedir(directory);
+    found[count].run_id = 0;
+    return found;
 }
 
-void folder_prune(const struct folder *folder,
-                  bool (*is_wanted)(const void *context, uint64_t run_id, uint64_t number),
-                  const void *context)
+struct folder_entry *folder_list_parts(const struct folder *folder)
 {
-    delete_files(folder, PART_PREFIX, is_wanted_part, &(struct part_filter){is_wanted, context});
+    return list_files(folder, PART_PREFIX);
+}
+
+struct folder_entry *folder_list_aside(const struct folder *folder)
+{
+    return list_files(folder, ASIDE_PREFIX);
+}
+
+bool folder_has_other_parts(const struct folder *folder, uint64_t run_id)
+{
+    struct folder_entry *parts = folder_list_parts(folder), *part = parts;
+    while (part->run_id && part->run_id == run_id)
+        part++;
+    bool has_other = part->run_id != 0;
+    free(parts);
+    return has_other;
 }
 
 static void sync_directory(const char *path)
@@ -235,11 +287,18 @@ void folder_sync_output(const struct folder *folder)
     free(directory);
 }
 
-void folder_remove(struct folder *folder)
+void folder_remove(struct folder *folder, uint64_t run_id)
 {
-    unlink(folder->checkpoint); /* first, so that it never lists a part that is gone */
-    delete_files(folder, PART_PREFIX, NULL, NULL);
-    delete_files(folder, MARK_PREFIX, NULL, NULL);
+    bool is_kept = folder_is_marked_kept(folder);
+    char *own_parts = text_format(PART_PREFIX "%016" PRIx64, run_id);
+    delete_files(folder, is_kept ? own_parts : PART_PREFIX);
+    free(own_parts);
+    if (!is_kept)
+        delete_files(folder, ASIDE_PREFIX);
+    /* After the parts, since parts without a checkpoint are taken for work to be rescued. */
+    unlink(folder->checkpoint_copy);
+    unlink(folder->checkpoint);
+    delete_files(folder, MARK_PREFIX);
     char *lock_path = text_format("%s/lock", folder->path);
     unlink(lock_path);
     free(lock_path);

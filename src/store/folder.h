@@ -1,16 +1,18 @@
 /* The folder beside an output, OUTPUT.parts, which is there while a run of it is unfinished. It
- * holds the writer's lock, the checkpoint, and the files that the checkpoint lists. */
+ * holds the writer's lock, the checkpoint, and the files that the checkpoint lists. A run that
+ * another one displaces stays there too, with its checkpoint set aside. */
 #ifndef ISING_STORE_FOLDER_H
 #define ISING_STORE_FOLDER_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define FOLDER_SUFFIX ".parts"
 
 struct folder {
     char *output; /* if that is a symbolic link, the file that it leads to */
-    char *path, *checkpoint;
+    char *path, *checkpoint, *checkpoint_copy;
     int lock; /* a descriptor, or -1 */
 };
 
@@ -32,27 +34,38 @@ void folder_lock(struct folder *folder);
 void folder_mark_replaced(const struct folder *folder, uint64_t id, bool is_replaced);
 bool folder_is_marked_replaced(const struct folder *folder, uint64_t id);
 
-/* For free(): where a part is kept, and where any file is written before it gets its name. */
+/* The mark that the runs which are set aside must outlast the one that finishes. */
+void folder_mark_kept(const struct folder *folder, bool is_kept);
+bool folder_is_marked_kept(const struct folder *folder);
+
+/* For free(): where a part is kept, where a checkpoint is set aside, and where any file is written
+ * before it gets its name. */
 char *folder_part_path(const struct folder *folder, uint64_t run_id, uint64_t number);
+char *folder_aside_path(const struct folder *folder, uint64_t run_id);
 char *folder_temporary_path(const struct folder *folder, const char *name);
 
-/* Deletes the parts that `is_wanted` does not claim. */
-void folder_prune(const struct folder *folder,
-                  bool (*is_wanted)(const void *context, uint64_t run_id, uint64_t number),
-                  const void *context);
+struct folder_entry {
+    uint64_t run_id, number;
+};
+/* For free(): the parts, or the checkpoints that are set aside, ended by a run_id of 0. */
+struct folder_entry *folder_list_parts(const struct folder *folder);
+struct folder_entry *folder_list_aside(const struct folder *folder);
+bool folder_has_other_parts(const struct folder *folder, uint64_t run_id);
 
 /* Make renames into the folder, or of the output, outlast a power failure. */
 void folder_sync(const struct folder *folder);
 void folder_sync_output(const struct folder *folder);
 
-/* Deletes the folder, which the caller has locked, with all that a run puts there. */
-void folder_remove(struct folder *folder);
+/* Deletes the folder, which the caller has locked, with all that a run puts there; but of a folder
+ * that is marked kept, only what this run has put there. No part may be open: NFS would keep it
+ * under another name, and the folder with it. */
+void folder_remove(struct folder *folder, uint64_t run_id);
 
 /* For free(): the directory that holds a path. */
 char *path_directory(const char *path);
 /* Creates a directory and those above it, or fails, saying that `output` cannot be written. */
 void path_make_directories(const char *output, const char *path);
-/* Raises the soft limit on open files: there is one for each size, or for each shard. */
+/* Raises the soft limit on open files: there is a lock for each size. */
 void allow_many_open_files(void);
 
 #endif

@@ -5,9 +5,11 @@
 #include "text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #if !H5_VERSION_GE(1, 10, 7) || (H5_VERSION_GE(1, 11, 0) && !H5_VERSION_GE(1, 12, 1))
@@ -51,7 +53,16 @@ static herr_t note_cause(unsigned depth, const H5E_error2_t *error, void *data)
     const char *number = strstr(description, marker);
     if (number && !cause->system_error)
         cause->system_error = (int)strtol(number + strlen(marker), NULL, 10);
+    if (depth == 0 && (error->min_num == H5E_NOSPACE || error->min_num == H5E_CANTALLOC))
+        cause->system_error = ENOMEM;
     return 0;
+}
+
+static struct cause last_cause(void)
+{
+    struct cause cause = {"no cause given", 0};
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_cause, &cause);
+    return cause;
 }
 
 __attribute__((noreturn)) static void fail_writing(const char *path, const char *cause)
@@ -73,14 +84,21 @@ hid_t h5_check(const struct h5_file *file, hid_t result)
     if (result >= 0)
         return result;
     h5_lock();
-    struct cause cause = {"no cause given", 0};
-    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_cause, &cause);
+    struct cause cause = last_cause();
     const char *text = cause.system_error ? strerror(cause.system_error) : cause.text;
     if (file->is_new)
         fail_writing(file->path, text);
     if (cause.system_error)
         fail("cannot read %s: %s", file->path, text);
     fail("%s is damaged or truncated (%s)", file->path, text);
+}
+
+bool h5_succeeded(const struct h5_file *file, hid_t result)
+{
+    int error = result < 0 ? last_cause().system_error : 0;
+    if (error && error != ENOENT && error != ENOTDIR && error != ESTALE)
+        h5_check(file, result);
+    return result >= 0;
 }
 
 static struct h5_file open_or_create(const char *path, bool is_new)
@@ -111,9 +129,28 @@ struct h5_file h5_create(const char *path)
     return file;
 }
 
+/* A program that writes HDF5 holds an flock, sets a flag in the file, or both. */
+static bool is_being_written(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    bool is_locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(descriptor);
+    return is_locked || strstr(last_cause().text, "already open for write");
+}
+
 struct h5_file h5_try_open(const char *path)
 {
-    return open_or_create(path, false);
+    h5_lock();
+    struct h5_file file = open_or_create(path, false);
+    if (file.id < 0 && is_being_written(path))
+        fail("%s is locked: another program has it open for writing. Close it there or, if that "
+             "program has crashed, free it with `h5clear -s`",
+             path);
+    h5_succeeded(&file, file.id);
+    h5_unlock();
+    return file;
 }
 
 void h5_close(struct h5_file *file)
@@ -255,4 +292,37 @@ void *h5_read_list(const struct h5_file *file, const char *name, hid_t type, siz
     H5Sclose(space);
     H5Dclose(list);
     return values;
+}
+
+static herr_t try_list(hid_t root, const char *name, const H5L_info_t *link, void *file)
+{
+    (void)link;
+    hid_t list = H5Dopen2(root, name, H5P_DEFAULT);
+    if (!h5_succeeded(file, list))
+        return 1;
+    hid_t space = h5_check(file, H5Dget_space(list));
+    void *values = allocate((size_t)H5Sget_simple_extent_npoints(space), sizeof(double));
+    bool is_read =
+        h5_succeeded(file, H5Dread(list, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    free(values);
+    H5Sclose(space);
+    H5Dclose(list);
+    return !is_read;
+}
+
+static herr_t pass_attribute(hid_t object, const char *name, const H5A_info_t *info, void *context)
+{
+    (void)object, (void)name, (void)info, (void)context;
+    return 0;
+}
+
+bool h5_lists_are_intact(const struct h5_file *file)
+{
+    h5_lock();
+    bool is_intact =
+        h5_succeeded(file, H5Aiterate2(file->id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL,
+                                       pass_attribute, NULL)) &&
+        H5Literate(file->id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, try_list, (void *)file) == 0;
+    h5_unlock();
+    return is_intact;
 }

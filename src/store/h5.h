@@ -19,11 +19,14 @@ void h5_unlock(void);
 
 /* Returns the result of an HDF5 call on the file or, if it is negative, fails with the cause. */
 hid_t h5_check(const struct h5_file *file, hid_t result);
-/* The same for a system call on a file that is being written. */
+/* False where h5_check would call the file damaged, or absent. Any other cause still fails, since
+ * it says nothing about the file. */
+bool h5_succeeded(const struct h5_file *file, hid_t result);
+/* h5_check for a system call on a file that is being written. */
 void h5_check_system(const char *new_path, int result);
 
-/* These take the lock themselves. The id of an opened file is negative if it cannot be opened:
- * pass it to h5_check, or close it. */
+/* These take the lock themselves. The id of an opened file is negative if it is absent or damaged:
+ * pass it to h5_check, or close it. A file that another program is writing fails. */
 struct h5_file h5_create(const char *path);
 struct h5_file h5_try_open(const char *path);
 void h5_close(struct h5_file *file);
@@ -47,5 +50,7 @@ char *h5_read_text(const struct h5_file *file, const char *name); /* for free() 
 hid_t h5_write_list(const struct h5_file *file, const char *name, hid_t stored_type, hid_t type,
                     const void *values, size_t count);
 void *h5_read_list(const struct h5_file *file, const char *name, hid_t type, size_t *count);
+/* Whether the attributes and datasets of a file that holds only lists can all be read. */
+bool h5_lists_are_intact(const struct h5_file *file);
 
 #endif

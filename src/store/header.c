@@ -103,6 +103,7 @@ void header_write(struct array_file *arrays, const struct run_info *info)
     write_real(file, "negative_bonds", info->disorder.negative_bonds);
     write_whole(file, "shard", info->shard);
     write_whole(file, "shards", info->n_shards);
+    write_whole(file, "first_chain", info->job.first_chain);
     write_whole(file, "chains", info->n_chains);
     write_whole(file, "thermalize", info->thermalize);
     write_whole(file, "sweeps_done", info->sweeps_done);
@@ -161,14 +162,30 @@ static struct file_identity identify_open_file(const struct h5_file *file)
 {
     struct file_identity identity = {FILE_UNREADABLE, 0};
     int64_t version = 0;
+    if (file->id < 0)
+        return identity;
     if (H5Aexists(file->id, "format_version") == 0 ||
         H5Aexists(file->id, "trajectory_version") == 0)
         identity.kind = FILE_FOREIGN;
     else if (h5_try_read_attribute(file, "format_version", H5T_NATIVE_INT64, &version) &&
-             version == FORMAT_VERSION &&
+             version >= 1 && version <= FORMAT_VERSION &&
              h5_try_read_attribute(file, "file_id", H5T_NATIVE_UINT64, &identity.id))
         identity.kind = FILE_OF_A_RUN;
     return identity;
+}
+
+/* All that can be told of a file that does not open: it is empty, or it starts with the superblock
+ * of the 1.10 format, closed. Most other programs write an older one. */
+static bool begins_like_ours(const char *path)
+{
+    static const char ours[12] = "\211HDF\r\n\032\n\3\10\10";
+    char found[sizeof ours];
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return false;
+    size_t size = fread(found, 1, sizeof found, stream);
+    fclose(stream);
+    return memcmp(found, ours, size) == 0;
 }
 
 struct file_identity header_identify(const char *path)
@@ -179,19 +196,15 @@ struct file_identity header_identify(const char *path)
             fail("cannot reach %s: %s", path, strerror(errno));
         return (struct file_identity){FILE_ABSENT, 0};
     }
-    struct file_identity identity = {FILE_FOREIGN, 0};
     if (!S_ISREG(status.st_mode))
-        return identity;
-    if (access(path, R_OK) != 0 && errno != ENOENT)
-        fail("cannot read %s: %s", path, strerror(errno));
+        return (struct file_identity){FILE_FOREIGN, 0};
     h5_lock();
     struct h5_file file = h5_try_open(path);
-    if (file.id >= 0)
-        identity = identify_open_file(&file);
-    else if (status.st_size == 0 || H5Fis_hdf5(path) > 0)
-        identity.kind = FILE_UNREADABLE;
+    struct file_identity identity = identify_open_file(&file);
     h5_close(&file);
     h5_unlock();
+    if (identity.kind == FILE_UNREADABLE && !begins_like_ours(path))
+        identity.kind = FILE_FOREIGN;
     return identity;
 }
 
@@ -214,8 +227,25 @@ static void check_format(const struct h5_file *file)
         fail("%s has format version %" PRIu64 ", and this build reads up to version %d: use a "
              "newer ising",
              file->path, version, FORMAT_VERSION);
-    if (version != FORMAT_VERSION)
+    if (version == 0)
         fail("%s is not an output file of ising: its format version is 0", file->path);
+}
+
+/* A shard's file says which chains it holds, so that no rule for dividing them can move any. */
+static void read_share(const struct h5_file *file, struct header *header, struct job *job)
+{
+    size_t count = 0;
+    uint64_t *chains = h5_read_list(file, labels[0].name, H5T_NATIVE_UINT64, &count);
+    job->n_chains = read_whole(file, "chains", job->run_chains);
+    job->first_chain = chains && count ? chains[0] : UNKNOWN_CHAIN;
+    free(chains);
+    if (job->n_chains == 0) {
+        h5_try_read_attribute(file, "first_chain", H5T_NATIVE_UINT64, &job->first_chain);
+    } else if (job->first_chain > job->run_chains - job->n_chains ||
+               job->first_chain % job->group_chains != 0) {
+        header->flaw = text_format("has no share of its config's chains in the dataset chain");
+        job->first_chain = 0;
+    }
 }
 
 static struct job read_job(const struct h5_file *file, struct header *header)
@@ -231,7 +261,12 @@ static struct job read_job(const struct h5_file *file, struct header *header)
     if (!size || !header->config->has_seed || shard.count == 0)
         fail("%s is damaged: its attributes contradict its stored config", file->path);
     shard.index = (uint32_t)read_whole(file, "shard", shard.count - 1);
-    return plan_job(header->config, size, shard.count > 1 ? shard : WHOLE_RUN);
+    struct job job = plan_job(header->config, size, WHOLE_RUN);
+    if (shard.count > 1) {
+        job.shard = shard;
+        read_share(file, header, &job);
+    }
+    return job;
 }
 
 static void read_label(const struct h5_file *file, struct header *header, const struct label *label)
@@ -267,10 +302,40 @@ void header_read(const struct h5_file *file, struct header *header)
     h5_read_attribute(file, "run_seconds", H5T_NATIVE_DOUBLE, &info->run_seconds);
     run_info_set_progress(info, read_whole(file, "chains", job.n_chains),
                           read_whole(file, "sweeps_done", job.total_sweeps));
+    if (!read_whole(file, "finished", 1))
+        info->state = RUN_UNFINISHED;
     info->has_final_spins = info->state == RUN_FINISHED || h5_has_dataset(file, "final_spins");
     for (int i = 0; i < LABEL_COUNT; i++)
         read_label(file, header, &labels[i]);
     h5_unlock();
+}
+
+bool header_try_read(const char *path, struct header *header)
+{
+    h5_lock();
+    struct h5_file file = h5_try_open(path);
+    bool is_run = identify_open_file(&file).kind == FILE_OF_A_RUN;
+    if (is_run)
+        header_read(&file, header);
+    h5_close(&file);
+    h5_unlock();
+    return is_run;
+}
+
+bool header_borrow_config(struct header *header, const struct header *lender)
+{
+    struct run_info *info = &header->info;
+    if (header == lender || info->side != lender->info.side ||
+        strcmp(header->config_text, lender->config_text) != 0)
+        return false;
+    config_free(header->config);
+    header->config = NULL;
+    info->job.config = lender->info.job.config;
+    info->job.size = lender->info.job.size;
+    info->measurements.listed = info->job.measurements.listed =
+        lender->info.job.measurements.listed;
+    info->snapshots.listed = info->job.snapshots.listed = lender->info.job.snapshots.listed;
+    return true;
 }
 
 void header_free(struct header *header)

@@ -5,12 +5,14 @@
 
 #include "store/array_file.h"
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
+/* In place of job.first_chain: an empty share of format 1 does not say where it lies. */
+#define UNKNOWN_CHAIN SIZE_MAX
 
 enum file_kind {
     FILE_ABSENT,
     FILE_OF_A_RUN,
-    FILE_UNREADABLE, /* empty, or HDF5 that is damaged or of a newer format */
+    FILE_UNREADABLE, /* empty, or begun like ours but damaged or of a newer format */
     FILE_FOREIGN,
 };
 
@@ -19,7 +21,7 @@ struct file_identity {
     uint64_t id; /* 0 unless FILE_OF_A_RUN */
 };
 
-/* What is at that path. It fails only if the path cannot be looked at. */
+/* What is at that path. It fails only if the path cannot be looked at, or is locked. */
 struct file_identity header_identify(const char *path);
 
 /* The attributes and labels. */
@@ -37,6 +39,11 @@ struct header {
 
 /* Fails unless the file is a run's, in a format that this build reads. */
 void header_read(const struct h5_file *file, struct header *header);
+/* The same by path. False, with nothing to free, if header_identify finds no run there. */
+bool header_try_read(const char *path, struct header *header);
+/* If the two have one config and size, frees this one's copy and returns true. It is then of use
+ * only as long as the lender lasts. */
+bool header_borrow_config(struct header *header, const struct header *lender);
 void header_free(struct header *header);
 
 #endif

@@ -2,8 +2,7 @@
 #ifndef ISING_STORE_OUTPUT_H
 #define ISING_STORE_OUTPUT_H
 
-#include "store/folder.h"
-#include "store/header.h"
+#include "store/source.h"
 #include "store/workers.h"
 
 /* A new file in the locked folder, with the layout of `info`. */
@@ -15,7 +14,11 @@ void output_publish(struct array_file *file, struct folder *folder, const struct
                     struct workers *workers);
 
 /* Joins the parts of a run that has done all its sweeps, without decompressing them, and publishes
- * the result. */
+ * the result. If it extends a file, what the user added to that is kept. */
 void output_merge(struct folder *folder);
+
+/* Fails if a file's disorder is not what its config draws. Whatever is made from the file draws it
+ * again, and would silently lose the edit. */
+void output_check_disorder(struct reader *output);
 
 #endif

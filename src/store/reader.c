@@ -1,24 +1,25 @@
 #include "store/reader.h"
 
 #include "fail.h"
-#include "store/source.h"
-#include "text.h"
+#include "store/unfinished.h"
 
 #include <assert.h>
-#include <inttypes.h>
 #include <stdlib.h>
+
+#define NOTHING_SAVED \
+    "the run of %s is unfinished, and has not reached its first checkpoint or has lost it"
 
 static struct reader *open_run(const char *given_path)
 {
     char *path = folder_output_path(given_path);
     struct folder folder = folder_of(path);
     /* The checkpoint comes first: a run that finishes meanwhile is then found in its output. */
-    struct reader *reader = source_open_checkpoint(path);
+    struct reader *reader = unfinished_open(path);
     struct file_identity output = header_identify(path);
     bool is_marked = output.kind == FILE_OF_A_RUN && folder_is_marked_replaced(&folder, output.id);
     if (!reader && output.kind == FILE_ABSENT) {
         if (folder_exists(&folder))
-            fail("the run of %s is unfinished, and has not reached its first checkpoint", path);
+            fail(NOTHING_SAVED, path);
         if (header_identify(path).kind == FILE_ABSENT)
             fail("cannot read %s: No such file or directory", path);
     }
@@ -33,40 +34,28 @@ static struct reader *open_run(const char *given_path)
     return reader;
 }
 
-struct reader *reader_open(const char *path)
+static struct reader *open_intact(const char *path, bool with_lattices)
 {
-    return source_require_sound(open_run(path));
+    struct reader *reader = source_require_sound(open_run(path));
+    if (reader->is_checkpoint && !unfinished_show_intact(reader, with_lattices))
+        fail(NOTHING_SAVED, reader->path);
+    return reader;
 }
 
-/* Readers take the sweeps from the config, but people take them from these datasets. */
-static char *sweeps_flaw(struct reader *reader, enum array array, const struct schedule *schedule)
+struct reader *reader_open(const char *path)
 {
-    const struct array_shape *shape = &reader->layout.of[array];
-    uint64_t *sweeps = allocate(shape_chunk_bytes(shape), 1);
-    char *flaw = NULL;
-    for (uint64_t band = 0; band < shape_bands(shape) && !flaw; band++) {
-        source_read(reader, (struct chunk_place){.array = array, .band = band}, sweeps);
-        for (size_t i = 0, rows = shape_band_rows(shape, band); i < rows && !flaw; i++) {
-            uint64_t wanted = schedule_sweep(schedule, band * shape->chunk[0] + i);
-            if (sweeps[i] != wanted)
-                flaw = text_format("has %" PRIu64 " in the dataset %s, where its config gives "
-                                   "%" PRIu64,
-                                   sweeps[i], shape->name, wanted);
-        }
-    }
-    free(sweeps);
-    return flaw;
+    return open_intact(path, false);
+}
+
+struct reader *reader_open_with_lattices(const char *path)
+{
+    return open_intact(path, true);
 }
 
 struct reader *reader_open_as_is(const char *path)
 {
     struct reader *reader = open_run(path);
-    struct header *header = &reader->header;
-    if (!reader->is_checkpoint && !header->flaw)
-        header->flaw = sweeps_flaw(reader, ARRAY_SWEEP, &header->info.measurements);
-    if (!reader->is_checkpoint && !header->flaw)
-        header->flaw = sweeps_flaw(reader, ARRAY_SNAPSHOT_SWEEP, &header->info.snapshots);
-    header->info.flaw = header->flaw;
+    reader->header.info.flaw = reader->header.flaw;
     return reader;
 }
 

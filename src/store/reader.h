@@ -1,9 +1,9 @@
 /* Reads a run by its output path, be it one finished file or the parts of a run in progress.
  *
- * Whatever is read has passed its checksum. A file that is damaged, foreign or of a newer format,
- * and a missing part, fail through fail() with the path and the cause. The reading functions may
- * be called from several threads at once, on one reader too: each decompresses in its caller's
- * thread, so a parallel loop over blocks uses all cores. */
+ * Whatever is read has passed its checksum. A file that is damaged, foreign or of a newer format
+ * fails with the path and the cause; a run in progress is read as far as it is intact. The reading
+ * functions may be called from several threads at once, on one reader too: each decompresses in its
+ * caller's thread, so a parallel loop over blocks uses all cores. */
 #ifndef ISING_STORE_READER_H
 #define ISING_STORE_READER_H
 
@@ -18,10 +18,14 @@ struct block {
 
 struct reader;
 
+/* Of a run in progress, these verify the numbers, or the lattices too, before anything is read. */
 struct reader *reader_open(const char *path);
-/* For comparing: a dataset that is missing, has another shape than the config gives it, or lists
- * other sweeps, is no failure but run_info.flaw. Read no bulk data from a run with a flaw. */
+struct reader *reader_open_with_lattices(const char *path);
+/* For comparing: a dataset that is missing, or has another shape than the config gives it, is no
+ * failure but run_info.flaw. Read no bulk data from a run that has a flaw or is unfinished. */
 struct reader *reader_open_as_is(const char *path);
+/* Closes its files until the next read, so that thousands of readers can wait side by side. */
+void reader_rest(struct reader *reader);
 void reader_close(struct reader *reader);
 /* Lasts until reader_close. */
 const struct run_info *reader_info(const struct reader *reader);

@@ -28,7 +28,7 @@ static void list_samples(struct run_info *info)
     bool *is_present = allocate(run_samples, sizeof *is_present);
     for (size_t c = 0; c < info->n_chains; c++)
         is_present[info->chains[c].sample] = true;
-    info->samples = allocate(run_samples, sizeof *info->samples);
+    info->samples = allocate(least(run_samples, info->n_chains), sizeof *info->samples);
     info->n_samples = 0;
     for (size_t sample = 0; sample < run_samples; sample++)
         if (is_present[sample])

@@ -22,7 +22,7 @@ struct run_info {
     enum run_state state;
     const char *flaw; /* NULL but from reader_open_as_is: "has no dataset spins", say */
 
-    struct job job;     /* rebuilt from the stored config, which is job.config */
+    struct job job;     /* from the stored config, job.config, and the file's share */
     const char *config; /* the same as the text of a config file */
     uint64_t id;        /* drawn for each file, and shared by the parts that it is merged from */
     const char *build, *hardware;

@@ -1,35 +1,60 @@
 #include "store/source.h"
 
-#include "clock.h"
 #include "fail.h"
 #include "integers.h"
 #include "packed.h"
 #include "text.h"
 
-#include <errno.h>
-#include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-static struct reader *reader_create(const char *path, const struct h5_file *described_by)
+/* An open file takes a descriptor, of 1,024 by default, and HDF5 gives it 0.5 MB. */
+enum { MOST_PINNED = 256 };
+static atomic_int n_pinned;
+
+struct reader *source_create(const char *path, const struct h5_file *described_by,
+                             bool is_checkpoint)
 {
     struct reader *reader = allocate(1, sizeof *reader);
     reader->path = text_format("%s", path);
     reader->folder = folder_of(path);
     header_read(described_by, &reader->header);
     reader->header.info.path = reader->path;
+    reader->is_checkpoint = is_checkpoint;
+    reader->is_pinned = is_checkpoint && n_pinned < MOST_PINNED;
+    n_pinned += reader->is_pinned;
     return reader;
+}
+
+static void close_slots(struct reader *reader, size_t first, size_t last)
+{
+    h5_lock();
+    for (size_t slot = first; slot <= last; slot++) {
+        if (reader->files[slot])
+            array_file_close(reader->files[slot]);
+        reader->files[slot] = NULL;
+        reader->held[slot] = NULL;
+    }
+    h5_unlock();
+}
+
+void source_close_parts(struct reader *reader)
+{
+    close_slots(reader, 0, OPEN_PARTS);
+}
+
+void reader_rest(struct reader *reader)
+{
+    close_slots(reader, reader->is_pinned ? 1 : 0, OPEN_PARTS);
 }
 
 void reader_close(struct reader *reader)
 {
     if (!reader)
         return;
-    for (int slot = 0; slot <= OPEN_PARTS; slot++)
-        if (reader->files[slot])
-            array_file_close(reader->files[slot]);
+    source_close_parts(reader);
+    n_pinned -= reader->is_pinned;
     free(reader->parts.of);
     header_free(&reader->header);
     folder_free(&reader->folder);
@@ -45,11 +70,11 @@ struct reader *source_open_output(const char *path)
     struct h5_file file = h5_try_open(path);
     h5_check(&file, file.id);
     h5_unlock();
-    struct reader *reader = reader_create(path, &file);
+    struct reader *reader = source_create(path, &file, false);
     reader->layout = layout_of(&reader->header.info);
     reader->parts = parts_of_output(&reader->header.info);
     reader->files[0] = array_file_adopt(file, &reader->layout);
-    reader->held[0] = reader->parts.of;
+    reader->held[0] = reader->state = reader->parts.of;
     if (!reader->header.flaw)
         reader->header.flaw = array_file_flaw(reader->files[0]);
     return reader;
@@ -62,113 +87,51 @@ struct reader *source_require_sound(struct reader *reader)
     return reader;
 }
 
-static char *part_path(const struct reader *reader, const struct part *part)
+char *source_part_path(const struct reader *reader, const struct part *part)
 {
     if (part->content & PART_OUTPUT)
         return text_format("%s", reader->folder.output);
     return folder_part_path(&reader->folder, reader->header.info.id, part->number);
 }
 
-/* NULL if the part is there, else what is wrong, for free(). */
-static char *part_fault(const struct reader *reader, const struct part *part)
-{
-    char *path = part_path(reader, part), *fault = NULL;
-    struct stat status;
-    if (stat(path, &status) != 0)
-        fault = text_format("its part %s is missing (%s)", path, strerror(errno));
-    else if (part->content & PART_OUTPUT && header_identify(path).id != part->seal)
-        fault = text_format("%s is no longer the file that it extends", path);
-    else if (!(part->content & PART_OUTPUT) && (uint64_t)status.st_size != part->seal)
-        fault = text_format("its part %s is truncated or damaged: it has %" PRIu64
-                            " bytes instead of %" PRIu64,
-                            path, (uint64_t)status.st_size, part->seal);
-    free(path);
-    return fault;
-}
-
-static bool is_merged(const struct reader *reader)
+bool source_is_merged(const struct reader *reader)
 {
     return header_identify(reader->folder.output).id == reader->header.info.id;
 }
 
-/* Opens the last part and looks for the others. Returns what is wrong, for free(), or NULL. */
-static char *reach_parts(struct reader *reader)
+static bool has_id(const struct h5_file *file, uint64_t id)
 {
-    const struct part *last = &reader->parts.of[reader->parts.count - 1];
-    char *path = part_path(reader, last), *fault = NULL;
+    uint64_t found = 0;
+    return h5_try_read_attribute(file, "file_id", H5T_NATIVE_UINT64, &found) && found == id;
+}
+
+static struct h5_file open_part(const struct reader *reader, const struct part *part)
+{
+    char *path = source_part_path(reader, part);
     struct h5_file file = h5_try_open(path);
-    for (size_t i = 0; i < reader->parts.count && !fault; i++)
-        fault = part_fault(reader, &reader->parts.of[i]);
-    if (!fault && file.id < 0)
-        fault = text_format("its part %s is damaged", path);
-    reader->files[0] = array_file_adopt(file, &reader->layout);
-    reader->held[0] = last;
     free(path);
-    return fault;
+    if (file.id >= 0 && (!(part->content & PART_OUTPUT) || has_id(&file, part->seal)))
+        return file;
+    h5_close(&file);
+    /* The run may have just finished, and its output has the same records. */
+    bool is_records = part->content & PART_RECORDS && part != reader->state;
+    return is_records && source_is_merged(reader) ? h5_try_open(reader->folder.output) : file;
 }
 
-static struct reader *read_checkpoint(const char *path, const struct h5_file *checkpoint)
+struct array_file *source_try_part(struct reader *reader, const struct part *part)
 {
-    struct reader *reader = source_require_sound(reader_create(path, checkpoint));
-    struct run_info *info = &reader->header.info;
-    reader->is_checkpoint = true;
-    reader->parts = checkpoint_read_parts(checkpoint, &info->job);
-    run_info_set_progress(info, parts_level_chains(&reader->parts, 0, info->job.n_chains),
-                          parts_state_of(&reader->parts, 0)->to);
-    info->state = RUN_UNFINISHED;
-    info->has_final_spins = true;
-    reader->layout = layout_of(info);
-    return reader;
-}
-
-static bool is_replaced(const char *path, const struct stat *before)
-{
-    struct stat now;
-    return stat(path, &now) != 0 || now.st_ino != before->st_ino ||
-           now.st_mtim.tv_nsec != before->st_mtim.tv_nsec;
-}
-
-/* False if the writer moved on while we looked, so that there is a newer checkpoint or none. */
-static bool try_checkpoint(const char *path, const struct folder *folder, struct reader **reader)
-{
-    struct stat before;
-    *reader = NULL;
-    if (stat(folder->checkpoint, &before) != 0) {
-        if (errno != ENOENT && errno != ENOTDIR)
-            fail("cannot read %s: %s", folder->checkpoint, strerror(errno));
-        return true;
+    size_t slot = part == reader->state ? 0 : 1 + (size_t)(part - reader->parts.of) % OPEN_PARTS;
+    if (reader->held[slot] != part) {
+        close_slots(reader, slot, slot);
+        struct h5_file file = open_part(reader, part);
+        if (file.id < 0) {
+            h5_close(&file);
+            return NULL;
+        }
+        reader->files[slot] = array_file_adopt(file, &reader->layout);
+        reader->held[slot] = part;
     }
-    struct h5_file checkpoint = h5_try_open(folder->checkpoint);
-    if (checkpoint.id < 0 && is_replaced(folder->checkpoint, &before)) {
-        h5_close(&checkpoint);
-        return false;
-    }
-    h5_check(&checkpoint, checkpoint.id);
-    struct reader *found = read_checkpoint(path, &checkpoint);
-    h5_close(&checkpoint);
-
-    char *fault = reach_parts(found);
-    bool is_stale = is_merged(found);
-    if (fault && !is_stale && !is_replaced(folder->checkpoint, &before))
-        fail("the unfinished run of %s cannot be read: %s. Put that file back, or delete the "
-             "folder %s to start again",
-             path, fault, folder->path);
-    if (fault || is_stale)
-        reader_close(found);
-    else
-        *reader = found;
-    free(fault);
-    return is_stale || *reader;
-}
-
-struct reader *source_open_checkpoint(const char *path)
-{
-    struct folder folder = folder_of(path);
-    struct reader *reader;
-    while (!try_checkpoint(path, &folder, &reader))
-        continue;
-    folder_free(&folder);
-    return reader;
+    return reader->files[slot];
 }
 
 /* How far an array with columns is filled at a sweep. */
@@ -178,18 +141,25 @@ static uint64_t filled_extent(const struct reader *reader, enum array array, uin
     return events_stored(array == ARRAY_SPINS ? &job->snapshots : &job->measurements, sweep);
 }
 
-static uint64_t full_columns(const struct reader *reader, enum array array, uint64_t sweep)
+struct columns source_part_columns(const struct reader *reader, const struct part *part,
+                                   enum array array)
 {
-    return filled_extent(reader, array, sweep) / reader->layout.of[array].chunk[1];
+    const struct array_shape *shape = &reader->layout.of[array];
+    bool has_state = part->content & PART_STATE;
+    if (!shape->has_columns)
+        return (struct columns){0, has_state};
+    uint64_t width = shape->chunk[1], end = filled_extent(reader, array, part->to);
+    uint64_t first = part->content & PART_RECORDS ? filled_extent(reader, array, part->from) : end;
+    return (struct columns){first / width, has_state ? divide_up(end, width) : end / width};
 }
 
-static bool records_hold(const struct reader *reader, const struct part *part,
-                         struct chunk_place place)
+static bool holds(const struct reader *reader, const struct part *part, struct chunk_place place)
 {
     uint64_t chain = place.band * reader->layout.band;
-    return part->content & PART_RECORDS && part->first_chain <= chain && chain < part->end_chain &&
-           place.column < full_columns(reader, place.array, part->to) &&
-           place.column >= full_columns(reader, place.array, part->from);
+    if (chain < part->first_chain || chain >= part->end_chain)
+        return false;
+    struct columns columns = source_part_columns(reader, part, place.array);
+    return columns.first <= place.column && place.column < columns.end;
 }
 
 static const struct part *find_part(struct reader *reader, struct chunk_place place)
@@ -198,40 +168,28 @@ static const struct part *find_part(struct reader *reader, struct chunk_place pl
     if (!reader->is_checkpoint)
         return parts->of;
     const struct part *state = parts_state_of(parts, place.band * reader->layout.band);
-    if (state && (!reader->layout.of[place.array].has_columns ||
-                  place.column >= full_columns(reader, place.array, state->to)))
+    if (reader->header.info.has_final_spins && state && holds(reader, state, place))
         return state;
     /* The chunk wanted is mostly in the same part as the last one, or in the next. */
     size_t start = reader->last_found ? (size_t)(reader->last_found - parts->of) : 0;
     for (size_t i = 0; i < parts->count; i++) {
-        const struct part *part = &parts->of[(start + i) % parts->count];
-        if (records_hold(reader, part, place))
-            return reader->last_found = part;
+        struct part records = parts->of[(start + i) % parts->count];
+        records.content &= PART_RECORDS;
+        if (holds(reader, &records, place))
+            return reader->last_found = &parts->of[(start + i) % parts->count];
     }
     fail("%s is damaged: none of its parts holds all of %s", reader->folder.checkpoint,
          reader->layout.of[place.array].name);
 }
 
-/* The caller holds the HDF5 lock for as long as it uses the file. */
 static struct array_file *file_with(struct reader *reader, struct chunk_place place)
 {
     const struct part *part = find_part(reader, place);
-    size_t slot = part == reader->held[0] ? 0 : 1 + (size_t)(part - reader->parts.of) % OPEN_PARTS;
-    if (reader->held[slot] != part) {
-        if (reader->files[slot])
-            array_file_close(reader->files[slot]);
-        char *path = part_path(reader, part);
-        struct h5_file file = h5_try_open(path);
-        free(path);
-        if (file.id < 0 && access(file.path, F_OK) != 0 && is_merged(reader)) {
-            h5_close(&file); /* the run has just finished, and its output has the same chunks */
-            file = h5_try_open(reader->folder.output);
-        }
-        h5_check(&file, file.id);
-        reader->files[slot] = array_file_adopt(file, &reader->layout);
-        reader->held[slot] = part;
-    }
-    return reader->files[slot];
+    struct array_file *file = source_try_part(reader, part);
+    if (!file)
+        fail("%s was replaced, deleted or damaged while it was in use; run the command again",
+             source_part_path(reader, part));
+    return file;
 }
 
 static struct stored_chunk read_unchecked(struct reader *reader, struct chunk_place place)
@@ -256,40 +214,15 @@ void source_read(struct reader *reader, struct chunk_place place, void *values)
 struct stored_chunk source_read_stored(struct reader *reader, struct chunk_place place)
 {
     struct stored_chunk chunk = read_unchecked(reader, place);
-    if (chunk_checksum_holds(chunk))
+    const struct array_shape *shape = &reader->layout.of[place.array];
+    if (chunk_is_intact(shape, chunk))
         return chunk;
     free(chunk.bytes);
-    const struct array_shape *shape = &reader->layout.of[place.array];
     void *values = allocate(shape_chunk_bytes(shape), 1);
     source_read(reader, place, values);
     chunk = chunk_encode(shape, values);
     free(values);
     return chunk;
-}
-
-/* Later waves have not got as far as the first, which the layout shows. */
-static bool is_saved(const struct reader *reader, struct chunk_place place)
-{
-    const struct array_shape *shape = &reader->layout.of[place.array];
-    const struct part *state = parts_state_of(&reader->parts, place.band * reader->layout.band);
-    return state && (!shape->has_columns || place.column * shape->chunk[1] <
-                                                filled_extent(reader, place.array, state->to));
-}
-
-void source_verify(struct reader *reader, double most_seconds)
-{
-    double deadline = clock_seconds() + most_seconds;
-    uint64_t bands = divide_up(reader->header.info.job.n_chains, reader->layout.band);
-    for (int array = 0; array < CHAIN_ARRAYS; array++) {
-        const struct array_shape *shape = &reader->layout.of[array];
-        uint64_t n_items = shape->is_present ? bands * shape_columns(shape) : 0;
-        for (uint64_t item = 0; item < n_items && clock_seconds() < deadline; item++) {
-            struct chunk_place place = {
-                .array = array, .band = item % bands, .column = item / bands};
-            for (; place.slab < shape_slabs(shape) && is_saved(reader, place); place.slab++)
-                free(source_read_stored(reader, place).bytes);
-        }
-    }
 }
 
 void source_read_lattices(struct reader *reader, enum array array, uint64_t column, size_t row,

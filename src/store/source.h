@@ -16,28 +16,45 @@ struct reader {
     struct parts parts;
     bool is_checkpoint;
 
-    /* The rest is guarded by the HDF5 lock. The last part stays open in files[0], since a writer
-     * soon deletes it; part i of the others takes its turn in files[1 + i % OPEN_PARTS]. */
+    /* The rest is guarded by the HDF5 lock. The first chain's state stays open in files[0], since
+     * a writer soon deletes it; part i of the others takes its turn in files[1 + i % OPEN_PARTS].
+     */
+    const struct part *state;
+    bool is_pinned; /* then reader_rest leaves files[0] open */
     struct array_file *files[1 + OPEN_PARTS];
     const struct part *held[1 + OPEN_PARTS];
     const struct part *last_found;
 };
 
+/* With the header of an output or of a checkpoint, and as yet no parts. */
+struct reader *source_create(const char *path, const struct h5_file *described_by,
+                             bool is_checkpoint);
+void source_close_parts(struct reader *reader);
+
 /* The file at the path, whatever run may be in progress beside it. Its flaw is not yet a failure.
  */
 struct reader *source_open_output(const char *path);
-/* The run in progress for that path, or NULL if there is no checkpoint or it is already merged. */
-struct reader *source_open_checkpoint(const char *path);
 /* Returns the reader, or fails if it has a flaw. */
 struct reader *source_require_sound(struct reader *reader);
+
+/* For free(). */
+char *source_part_path(const struct reader *reader, const struct part *part);
+/* NULL if it is missing or damaged. The caller holds the HDF5 lock while it uses the file. */
+struct array_file *source_try_part(struct reader *reader, const struct part *part);
+/* Whether the run has finished since its checkpoint was written. */
+bool source_is_merged(const struct reader *reader);
+
+struct columns {
+    uint64_t first, end;
+};
+/* Those of which a part holds chunks. */
+struct columns source_part_columns(const struct reader *reader, const struct part *part,
+                                   enum array array);
 
 /* Any chunk that the parts hold, also of chains that header.info does not show. */
 void source_read(struct reader *reader, struct chunk_place place, void *values);
 /* The same as stored, with its checksum verified. */
 struct stored_chunk source_read_stored(struct reader *reader, struct chunk_place place);
-
-/* Fails if a chunk that the chains have saved is damaged. It gives up after that many seconds. */
-void source_verify(struct reader *reader, double most_seconds);
 
 /* Lattices of any array of signs; the arguments are as for reader_spins. */
 void source_read_lattices(struct reader *reader, enum array array, uint64_t column, size_t row,

@@ -71,7 +71,7 @@ static void check_against_the_library(enum element element, uint64_t count, bool
     assert_true(chunk_decode(layout.of, chunk, decoded));
     assert_memory_equal(decoded, values, size);
     chunk.bytes[hash_word(1, count) % chunk.size] ^= 1;
-    assert_false(chunk_checksum_holds(chunk));
+    assert_false(chunk_is_intact(layout.of, chunk));
     free(chunk.bytes);
     array_file_close(file);
     free(values);

@@ -151,11 +151,11 @@ static void shards_divide_any_work_whole_and_evenly(void **state)
     }
 }
 
-static void a_costly_chain_gets_a_shard_to_itself(void **state)
+static void a_large_chain_gets_a_shard_to_itself_whatever_the_sweeps(void **state)
 {
     (void)state;
     struct config *config =
-        must_config(PLAIN_CONFIG, "lattice.L=16 32|L=16.replicas=8|L=32.sweeps=2000");
+        must_config(PLAIN_CONFIG, "lattice.L=16 32|L=16.replicas=8|L=16.sweeps=1e6");
     for (uint32_t k = 0; k < 2; k++) {
         struct shard shard = {k, 2};
         assert_int_equal(plan_job(config, config_size(config, 32), shard).n_chains, k ? 0 : 1);
@@ -202,9 +202,9 @@ static void differences_name_the_keys_that_change_data(void **state)
     } cases[] = {
         {"run.backend=cpu|run.threads=3|run.time_limit=5|output.checkpoint_seconds=1", 0, ""},
         {"model.beta=0.25|lattice.L=32 64|lattice.start=cold|output.file=b", 0, ""},
-        {"run.sweeps=2000", OVERLOOK_MORE_SWEEPS, ""},
+        {"run.sweeps=2000", OVERLOOK_SWEEPS, ""},
         {"run.sweeps=2000", 0, "run.sweeps (1000 against 2000)"},
-        {"run.sweeps=999", OVERLOOK_MORE_SWEEPS, "run.sweeps (1000 against 999)"},
+        {"run.sweeps=999|run.seed=8", OVERLOOK_SWEEPS, "run.seed (7 against 8)"},
         {"model.T=4.5|run.seed=8", 0, "model.T (4 against 4.5), run.seed (7 against 8)"},
         {"model.h=0:1:20", 0, "model.h (0 against 20 values), run.flip_every (0 against auto)"},
         {"L=32.replicas=2", 0, "run.replicas (1 against 2)"},
@@ -229,7 +229,7 @@ int main(void)
         cmocka_unit_test(ladders_and_partners_stay_inside_a_wave),
         cmocka_unit_test(schedules_count_from_the_start_of_thermalisation),
         cmocka_unit_test(shards_divide_any_work_whole_and_evenly),
-        cmocka_unit_test(a_costly_chain_gets_a_shard_to_itself),
+        cmocka_unit_test(a_large_chain_gets_a_shard_to_itself_whatever_the_sweeps),
         cmocka_unit_test(outputs_are_named_after_what_makes_them_differ),
         cmocka_unit_test(differences_name_the_keys_that_change_data),
     };

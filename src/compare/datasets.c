@@ -1,0 +1,218 @@
+#include "compare/datasets.h"
+
+#include "fail.h"
+#include "integers.h"
+#include "number.h"
+#include "text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_VALUES = 1 << 18 };
+
+struct dataset {
+    const struct h5_file *file;
+    hid_t id; /* negative if the file has no dataset of that name */
+    hid_t space, type;
+    int rank;
+    hsize_t extent[H5S_MAX_RANK];
+};
+
+static struct dataset open_dataset(const struct h5_file *file, const char *name)
+{
+    struct dataset dataset = {file, .id = H5I_INVALID_HID};
+    /* It is negative where a group on the way is missing. */
+    if (H5Oexists_by_name(file->id, name, H5P_DEFAULT) <= 0)
+        return dataset;
+    hid_t object = h5_check(file, H5Oopen(file->id, name, H5P_DEFAULT));
+    if (H5Iget_type(object) != H5I_DATASET) {
+        H5Oclose(object);
+        return dataset;
+    }
+    dataset.id = object;
+    dataset.space = h5_check(file, H5Dget_space(object));
+    dataset.type = h5_check(file, H5Dget_type(object));
+    dataset.rank =
+        (int)h5_check(file, H5Sget_simple_extent_dims(dataset.space, dataset.extent, NULL));
+    if (dataset.rank == 0)
+        dataset.extent[0] = (hsize_t)H5Sget_simple_extent_npoints(dataset.space);
+    return dataset;
+}
+
+static void close_dataset(const struct dataset *dataset)
+{
+    if (dataset->id < 0)
+        return;
+    H5Tclose(dataset->type);
+    H5Sclose(dataset->space);
+    H5Dclose(dataset->id);
+}
+
+static bool is_number(hid_t type)
+{
+    return H5Tget_class(type) == H5T_INTEGER || H5Tget_class(type) == H5T_FLOAT;
+}
+
+/* Values in memory hold padding and pointers, which do not count. */
+static bool are_equal(hid_t type, const char *a, const char *b)
+{
+    H5T_class_t class = H5Tget_class(type);
+    bool is_equal = true;
+    if (class == H5T_COMPOUND) {
+        for (unsigned i = 0; is_equal && i < (unsigned)H5Tget_nmembers(type); i++) {
+            hid_t member = H5Tget_member_type(type, i);
+            size_t offset = H5Tget_member_offset(type, i);
+            is_equal = are_equal(member, a + offset, b + offset);
+            H5Tclose(member);
+        }
+    } else if (class == H5T_ARRAY || class == H5T_VLEN) {
+        hid_t element = H5Tget_super(type);
+        size_t size = H5Tget_size(element);
+        hvl_t x = {H5Tget_size(type) / size, (void *)a}, y = {x.len, (void *)b};
+        if (class == H5T_VLEN) {
+            memcpy(&x, a, sizeof x);
+            memcpy(&y, b, sizeof y);
+        }
+        is_equal = x.len == y.len;
+        for (size_t i = 0; is_equal && i < x.len; i++)
+            is_equal = are_equal(element, (char *)x.p + i * size, (char *)y.p + i * size);
+        H5Tclose(element);
+    } else if (H5Tis_variable_str(type) > 0) {
+        const char *x, *y;
+        memcpy((void *)&x, a, sizeof x);
+        memcpy((void *)&y, b, sizeof y);
+        is_equal = strcmp(x ? x : "", y ? y : "") == 0;
+    } else {
+        is_equal = memcmp(a, b, H5Tget_size(type)) == 0;
+    }
+    return is_equal;
+}
+
+struct rows {
+    hid_t space;
+    char *values;
+};
+
+static struct rows read_rows(const struct dataset *dataset, hid_t type, hsize_t first,
+                             hsize_t n_rows, hsize_t row_values)
+{
+    const struct h5_file *file = dataset->file;
+    hsize_t corner[H5S_MAX_RANK] = {first}, count[H5S_MAX_RANK], n_values = n_rows * row_values;
+    memcpy(count, dataset->extent, sizeof count);
+    count[0] = n_rows;
+    if (dataset->rank > 0)
+        h5_check(file,
+                 H5Sselect_hyperslab(dataset->space, H5S_SELECT_SET, corner, NULL, count, NULL));
+    struct rows rows = {h5_check(file, H5Screate_simple(dataset->rank, count, NULL)),
+                        allocate(n_values, H5Tget_size(type))};
+    h5_check(file,
+             H5Dread(dataset->id, type, rows.space, dataset->space, H5P_DEFAULT, rows.values));
+    return rows;
+}
+
+static void free_rows(struct rows rows, hid_t type)
+{
+    H5Dvlen_reclaim(type, rows.space, H5P_DEFAULT, rows.values);
+    H5Sclose(rows.space);
+    free(rows.values);
+}
+
+static char *number_text(const struct dataset *dataset, long double value)
+{
+    return H5Tget_class(dataset->type) == H5T_INTEGER
+               ? text_format("%.0Lf", value)
+               : text_format("%s", number_format((double)value).text);
+}
+
+/* Numbers are read as long double, which holds those of every width exactly. */
+static char *first_difference(const struct dataset *a, const struct dataset *b, hsize_t n_rows)
+{
+    bool are_numbers = is_number(a->type);
+    hid_t type = are_numbers ? H5T_NATIVE_LDOUBLE : a->type;
+    hsize_t row_values = 1;
+    for (int axis = 1; axis < a->rank; axis++)
+        row_values *= a->extent[axis];
+    char *found = NULL;
+    for (hsize_t first = 0, count; row_values && first < n_rows && !found; first += count) {
+        count = clamped(BLOCK_VALUES / row_values, 1, n_rows - first);
+        struct rows x = read_rows(a, type, first, count, row_values);
+        struct rows y = read_rows(b, type, first, count, row_values);
+        const long double *m = (void *)x.values, *n = (void *)y.values;
+        size_t size = H5Tget_size(type);
+        for (size_t i = 0; i < count * row_values && !found; i++) {
+            uint64_t place = first * row_values + i;
+            if (are_numbers && m[i] != n[i] && !(isnan(m[i]) && isnan(n[i]))) {
+                char *ours = number_text(a, m[i]), *theirs = number_text(b, n[i]);
+                found = text_format("value %" PRIu64 " is %s against %s", place, ours, theirs);
+                free(ours);
+                free(theirs);
+            } else if (!are_numbers && !are_equal(type, x.values + i * size, y.values + i * size)) {
+                found = text_format("value %" PRIu64 " differs", place);
+            }
+        }
+        free_rows(x, type);
+        free_rows(y, type);
+    }
+    return found;
+}
+
+struct walk {
+    const struct h5_file *a, *b;
+    const char *const *compared; /* NULL on the way back, which only finds what is missing */
+    char *lines;
+};
+
+static void compare_dataset(struct walk *walk, const char *name, const struct dataset *a,
+                            const struct dataset *b)
+{
+    if (H5Tget_class(a->type) != H5Tget_class(b->type) ||
+        (!is_number(a->type) && H5Tequal(a->type, b->type) <= 0)) {
+        text_append(&walk->lines, "%s: holds another type of value\n", name);
+        return;
+    }
+    for (const char *const *compared = walk->compared; *compared; compared++)
+        if (strcmp(*compared, name) == 0)
+            return;
+    if (a->rank != b->rank ||
+        memcmp(a->extent + 1, b->extent + 1, sizeof a->extent - sizeof *a->extent) != 0) {
+        text_append(&walk->lines, "%s: has another shape\n", name);
+        return;
+    }
+    uint64_t rows_a = a->extent[0], rows_b = b->extent[0];
+    if (rows_a != rows_b)
+        text_append(&walk->lines, "%s: %" PRIu64 " %s against %" PRIu64 "; %s is shorter\n", name,
+                    rows_a, a->rank > 1 ? "rows" : "values", rows_b,
+                    (rows_a < rows_b ? a : b)->file->path);
+    char *difference = first_difference(a, b, least(rows_a, rows_b));
+    if (difference)
+        text_append(&walk->lines, "%s: %s\n", name, difference);
+    free(difference);
+}
+
+static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *context)
+{
+    (void)root, (void)link;
+    struct walk *walk = context;
+    struct dataset a = open_dataset(walk->a, name), b = open_dataset(walk->b, name);
+    if (a.id >= 0 && b.id < 0)
+        text_append(&walk->lines, "%s: missing from %s\n", name, walk->b->path);
+    else if (a.id >= 0 && walk->compared)
+        compare_dataset(walk, name, &a, &b);
+    close_dataset(&a);
+    close_dataset(&b);
+    return 0;
+}
+
+char *datasets_differences(const struct h5_file *a, const struct h5_file *b,
+                           const char *const *compared)
+{
+    struct walk walk = {a, b, compared, NULL};
+    h5_lock();
+    h5_check(a, H5Lvisit(a->id, H5_INDEX_NAME, H5_ITER_INC, visit, &walk));
+    walk = (struct walk){b, a, NULL, walk.lines};
+    h5_check(b, H5Lvisit(b->id, H5_INDEX_NAME, H5_ITER_INC, visit, &walk));
+    h5_unlock();
+    return walk.lines;
+}

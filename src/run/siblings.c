@@ -1,0 +1,125 @@
+#include "run/siblings.h"
+
+#include "fail.h"
+#include "integers.h"
+#include "store/folder.h"
+#include "text.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool *siblings_list(const struct job *job)
+{
+    bool *is_listed = allocate(job->shard.count, sizeof *is_listed);
+    char *own = job_output_path(job), *directory_path = path_directory(own);
+    DIR *directory = opendir(directory_path);
+    const char *slash = strrchr(own, '/');
+    int prefix = slash ? (int)(slash + 1 - own) : 0;
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        char *found = text_format("%.*s%s", prefix, own, entry->d_name);
+        char *path = folder_output_path(found);
+        struct shard other;
+        if (job_is_shard_path(job, path, &other)) {
+            if (other.count != job->shard.count)
+                fail("%s is one of %" PRIu32 " shards, and this would be one of %" PRIu32 ". Use "
+                     "--shard K/%" PRIu32 ", delete those shards, or choose another output with -o",
+                     found, other.count, job->shard.count, other.count);
+            is_listed[other.index] = true;
+        }
+        free(path);
+        free(found);
+    }
+    if (directory)
+        closedir(directory);
+    free(directory_path);
+    free(own);
+    return is_listed;
+}
+
+bool siblings_read(const struct job *job, uint32_t index, struct header *header)
+{
+    struct job sibling = *job;
+    sibling.shard.index = index;
+    char *path = job_output_path(&sibling);
+    struct folder folder = folder_of(path);
+    /* The output comes last: a run that finishes meanwhile is then found there. */
+    bool is_read = header_try_read(folder.checkpoint, header) ||
+                   header_try_read(folder.checkpoint_copy, header) || header_try_read(path, header);
+    folder_free(&folder);
+    free(path);
+    return is_read;
+}
+
+struct holding {
+    enum { HOLDS_NOTHING_YET, HOLDS_ANOTHER_RUN, HOLDS_NO_CHAINS, HOLDS_RANGE } kind;
+    size_t first, end;
+};
+
+static struct holding holding_of(const struct job *job, const bool *is_listed, uint32_t index)
+{
+    struct header header;
+    if (!is_listed[index] || !siblings_read(job, index, &header))
+        return (struct holding){.kind = HOLDS_NOTHING_YET};
+    const struct job *held = &header.info.job;
+    struct holding holding = {HOLDS_RANGE, held->first_chain, held->first_chain + held->n_chains};
+    char *keys = job_differences(held, job, OVERLOOK_SWEEPS | OVERLOOK_SHARD | OVERLOOK_START_PATH);
+    if (keys || header.flaw || header.info.n_shards != job->shard.count)
+        holding.kind = HOLDS_ANOTHER_RUN;
+    else if (held->first_chain == UNKNOWN_CHAIN)
+        holding.kind = HOLDS_NO_CHAINS;
+    free(keys);
+    header_free(&header);
+    return holding;
+}
+
+/* What lies on one side of a border between two shards. */
+struct side {
+    size_t limit;  /* where the nearest shard with a range begins or ends */
+    int64_t taker; /* the nearest before that one which has yet to take a share, or -1 */
+};
+
+/* A sibling of another run ends the search, or each shard of a sweep that is being overwritten
+ * would read all the others. */
+static struct side look(const struct job *job, const bool *is_listed, int64_t from, int step)
+{
+    struct side side = {step > 0 ? job->run_chains : 0, -1};
+    for (int64_t k = from; k >= 0 && k < job->shard.count; k += step) {
+        struct holding holding = holding_of(job, is_listed, (uint32_t)k);
+        if (holding.kind == HOLDS_RANGE)
+            side.limit = step > 0 ? holding.first : holding.end;
+        else if (holding.kind != HOLDS_NO_CHAINS && side.taker < 0)
+            side.taker = k;
+        if (holding.kind == HOLDS_RANGE ||
+            (holding.kind == HOLDS_ANOTHER_RUN && k != job->shard.index))
+            break;
+    }
+    return side;
+}
+
+/* The first chain of shard `index`. It comes out the same however many of the shards that found
+ * theirs by this rule have saved anything yet, so they may start in any order, or all at once. */
+static size_t border(const struct job *job, const bool *is_listed, int64_t index)
+{
+    struct side below = look(job, is_listed, index - 1, -1), above = look(job, is_listed, index, 1);
+    if (below.limit > above.limit)
+        fail("L = %d: the shards on either side of %" PRIu32 "/%" PRIu32 " both hold chain %zu. "
+             "Delete those on one side, and run them again",
+             job->size->side, job->shard.index, job->shard.count, above.limit);
+    if (above.taker < 0 || below.taker < 0)
+        return above.taker < 0 ? above.limit : below.limit;
+    struct shard taker = {(uint32_t)above.taker, job->shard.count};
+    return clamped(plan_job(job->config, job->size, taker).first_chain, below.limit, above.limit);
+}
+
+void siblings_fit_share(struct job *job, const bool *is_listed)
+{
+    struct holding own = holding_of(job, is_listed, job->shard.index);
+    if (own.kind != HOLDS_RANGE) {
+        own.first = border(job, is_listed, job->shard.index);
+        own.end = border(job, is_listed, (int64_t)job->shard.index + 1);
+    }
+    job->first_chain = own.first;
+    job->n_chains = own.end - own.first;
+}
