@@ -54,6 +54,12 @@ SUSCEPTIBILITIES = {
     "chi_connected": ("chi_connected", 0, r"\chi_\mathrm{connected}"),
     "q2": ("q2", 3, r"\chi_\mathrm{SG}"),
 }
+SYMBOLS = {
+    "beta_c": r"$\beta_c$",
+    "nu": r"$\nu$",
+    "gamma_over_nu": r"$\gamma/\nu$",
+    "beta_over_nu": r"$\beta/\nu$",
+}
 LOGARITHMIC = {"chi", "chi_connected", "tau"}
 PARAMETERS = ("L", "T", "h", "random_field", "negative_bonds")
 STYLE: dict[Any, Any] = {
@@ -201,6 +207,13 @@ def draw_collapse(axes: Axes, fit: Record, name: str, power: float, colours: Rec
     axes.set_xlabel(r"$(\beta - \beta_c)\,L^{1/\nu}$")
 
 
+def draw_drift(axes: Axes, steps: Sequence[Record], name: str, **style: Any) -> None:
+    """Against one over the mean size of each pair, so that infinite L is at the left."""
+    inverse_size = 1 / np.sqrt(column(steps, "L_small") * column(steps, "L_large"))
+    axes.errorbar(inverse_size, column(steps, name), column(steps, f"{name}_err"), fmt="o", **style)
+    axes.set(xlabel=r"$1/\sqrt{L_1 L_2}$", xlim=(0, 1.1 * inverse_size.max()))
+
+
 def draw_critical(arguments: Arguments) -> list[Axes]:
     """the crossings of reweighted curves, their drift, and the scaling collapse"""
     fit = json.loads(ask_ising(arguments, "analyze", "--json"))
@@ -209,17 +222,18 @@ def draw_critical(arguments: Arguments) -> list[Axes]:
     name = fit["crossing_observable"]
     crossings = [crossing for crossing in fit["crossings"] if crossing["observable"] == name]
     colours = palette(sorted(curve["L"] for curve in fit["curves"]))
-    found = fit["beta_c"] is not None
-    scaled = found and fit["nu"] is not None
-    with_chi = scaled and fit["gamma_over_nu"] is not None
-    grid = panels(1 + found + scaled + with_chi, 1 + found, 4.8, 3.4)
+    found, effective = not fit["refusal"], fit["exponents"] == "effective"
+    grid = panels(1 + 3 * found + 2 * effective, 1 + found, 4.8, 3.4)
+
+    def title(result: str) -> str:
+        return f"{'effective ' * effective}{SYMBOLS[result]} = {with_error(fit, result)}"
 
     for curve in fit["curves"]:
         draw_band(grid[0], curve["beta"], curve, name, colours[curve["L"]])
     for side, colour in colours.items():
         grid[0].plot([], [], color=colour, label=f"L = {side}")
-    beta, beta_err = column(crossings, "beta"), column(crossings, "beta_err")
-    grid[0].plot(beta, column(crossings, "value"), "x", color="crimson", label="crossings")
+    beta, value = column(crossings, "beta"), column(crossings, "value")
+    grid[0].plot(beta, value, "x", color="crimson", label="crossings")
     grid[0].set(xlabel=r"$\beta$", ylabel=LABELS[name], title="Crossings")
     grid[0].locator_params(axis="x", nbins=5)
     grid[0].legend()
@@ -228,18 +242,19 @@ def draw_critical(arguments: Arguments) -> list[Axes]:
         grid[0].axvline(fit["beta_c"], color="grey", lw=0.6)
         grid[1].axhspan(low, high, color="grey", alpha=0.25, lw=0)
         grid[1].axhline(fit["beta_c"], color="grey", lw=0.6)
-        inverse_size = 1 / np.sqrt(column(crossings, "L_small") * column(crossings, "L_large"))
-        grid[1].errorbar(inverse_size, beta, beta_err, fmt="o", color="crimson")
-        grid[1].set(xlabel=r"$1/\sqrt{L_1 L_2}$", ylabel=r"$\beta$ at the crossing", xlim=(0, None))
-        grid[1].set_title(rf"$\beta_c$ = {with_error(fit, 'beta_c')}")
-    if scaled:
+        draw_drift(grid[1], crossings, "beta", color="crimson")
+        grid[1].set(ylabel=r"$\beta$ at the crossing", title=title("beta_c"))
         draw_collapse(grid[2], fit, name, 0, colours)
-        grid[2].set(ylabel=LABELS[name], title=rf"$\nu$ = {with_error(fit, 'nu')}")
-    if with_chi:
+        grid[2].set(ylabel=LABELS[name], title=title("nu"))
         name, volume, symbol = SUSCEPTIBILITIES[fit["susceptibility_observable"]]
         draw_collapse(grid[3], fit, name, volume - fit["gamma_over_nu"], colours)
-        grid[3].set_ylabel(rf"${symbol}\,L^{{-\gamma/\nu}}$")
-        grid[3].set_title(rf"$\gamma/\nu$ = {with_error(fit, 'gamma_over_nu')}")
+        grid[3].set(ylabel=rf"${symbol}\,L^{{-\gamma/\nu}}$", title=title("gamma_over_nu"))
+    if effective:
+        for axes, names in ((grid[4], ("nu", "beta_over_nu")), (grid[5], ("gamma_over_nu",))):
+            for name, colour in palette(names).items():
+                draw_drift(axes, fit["drift"], name, color=colour, label=SYMBOLS[name])
+            axes.set(ylabel="effective exponent", title="Drift with size")
+            axes.legend(loc="center left")
     return grid
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,10 @@ def test_the_critical_point_and_exponents_are_the_published_ones():
     assert result["nu_err"] < 0.1
     assert result["fits"]["beta_c"]["dof"] == 2
     assert {crossing["observable"] for crossing in result["crossings"]} == {"binder", "xi_L"}
-    assert "beta_c = 0.22" in ising("analyze", *paths).stdout
+    assert (result["exponents"], result["crossover"]) == ("asymptotic", None)
+    text = ising("analyze", *paths).stdout
+    assert "beta_c = 0.22" in text
+    assert "effective" not in text
 
 
 @pytest.mark.lengthy
@@ -76,9 +80,79 @@ def test_the_error_allows_for_the_drift_of_a_precise_crossing():
 def test_it_does_not_reweight_across_a_gap():
     result = analyze(*sizes((12, 16), beta=[0.19, 0.26]), expect=2)
     assert result["beta_c"] is None
-    assert "overlap" in result["refusal"]
+    assert "too coarse: L = 16" in result["refusal"]
     assert len(result["curves"]) == 4
     assert not any(curve["beta"][0] < 0.2217 < curve["beta"][-1] for curve in result["curves"])
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("model", [{"negative_bonds": 0.001}, {"random_field": 0.1}])
+def test_a_coarse_grid_is_refused_however_many_the_samples(model):
+    settings = {"T": [3, 4, 5, 6], "samples": 48, "thermalize": 500, "sweeps": 3000, **model}
+    paths = [simulate(f"L{L}.h5", L=L, start="cold", **settings) for L in (4, 8, 12)]
+    result = analyze(*paths, expect=2)
+    assert not result["left_out"]
+    assert "too coarse: L = 12" in result["refusal"]
+    assert "between T = 4 and 5" in result["refusal"]
+    assert result["gamma_over_nu"] is result["exponents"] is None
+    assert not result["crossings"]
+    assert not [peak for peak in result["peaks"] if peak["L"] > 4]
+
+
+@pytest.mark.lengthy
+def test_every_grid_gives_the_right_answer_or_none():
+    """With next to no negative bonds, splines must give what is known of the pure model."""
+    sides, temperatures = (6, 8, 12), [round(3.9 + 0.1 * i, 1) for i in range(13)]
+    model = {"negative_bonds": 1e-9, "samples": 40, "thermalize": 400, "sweeps": 4000}
+    files = [
+        [simulate(f"L{L}T{T}.h5", L=L, T=T, seed=i + 1, measure_every=4, **model) for L in sides]
+        for i, T in enumerate(temperatures)
+    ]
+    reweighted = analyze(*sizes(sides, replicas=8))["peaks"]
+    known = {(peak["observable"], peak["L"]): peak for peak in reweighted}
+    for stride in range(1, 6):
+        for first in range(stride):
+            paths = [path for row in files[first::stride] for path in row]
+            result = analyze(*paths, expect={1: 0, 4: 2, 5: 2}.get(stride))
+            if result["refusal"]:
+                assert "too coarse" in result["refusal"]
+            else:
+                for name, value in PUBLISHED.items():
+                    assert abs(result[name] - value) < 4 * result[f"{name}_err"]
+            for peak in result["peaks"]:
+                right = known[peak["observable"], peak["L"]]
+                error = math.hypot(peak["value_err"], right["value_err"])
+                assert abs(peak["value"] - right["value"]) < 5 * error
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [({"random_field": 0.5}, "random field"), ({"negative_bonds": 0.001}, "random bonds")],
+)
+def test_exponents_in_a_crossover_are_effective_and_show_their_drift(model, cause):
+    settings = {"beta": "0.214:0.238:7", "samples": 64, "exchange_every": 5, **model}
+    paths = sizes((4, 6, 10), sweeps=4000, measure_every=4, observables="xi", **settings)
+    result = analyze(*paths)
+    assert result["exponents"] == "effective"
+    assert cause in result["crossover"]
+    assert [(step["L_small"], step["L_large"]) for step in result["drift"]] == [(4, 6), (6, 10)]
+    curves = {curve["L"]: curve for curve in result["curves"]}
+    for step in result["drift"]:
+        small, large = (
+            np.interp(step["beta_c"], curves[L]["beta"], curves[L]["abs_m"])
+            for L in (step["L_small"], step["L_large"])
+        )
+        quotient = math.log(small / large, step["L_large"] / step["L_small"])
+        assert step["beta_over_nu"] == pytest.approx(quotient, abs=1e-3)
+
+    text = ising("analyze", *paths).stdout
+    assert result["crossover"] in text
+    assert "tends to" not in text
+    assert "Drift of the effective exponents" in text
+    for name in ("beta_c", "nu", "gamma_over_nu", "beta_over_nu"):
+        shown = re.search(rf"effective {name} +([.\d]+)\(", text)[1]
+        assert float(shown) == round(result[name], len(shown.partition(".")[2]))
 
 
 def test_noise_far_from_the_transition_is_no_crossing():
@@ -101,7 +175,7 @@ def test_models_are_not_mixed(other):
 
 
 def test_disorder_curves_pass_through_the_averages():
-    model = {"negative_bonds": 0.5, "samples": 8, "replicas": 2}
+    model = {"negative_bonds": 0.5, "samples": 48, "replicas": 2}
     path = simulate(
         "a.h5", L=4, T=[3, 3.5, 4, 5], thermalize=200, sweeps=2000, measure_every=2, **model
     )

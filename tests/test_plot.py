@@ -52,6 +52,17 @@ def test_the_collapse_uses_the_fit(monkeypatch):
     assert y * curve["L"] ** (fit["gamma_over_nu"] - 3) == pytest.approx(curve["q2"])
 
 
+@pytest.mark.lengthy
+def test_effective_exponents_are_named_so_and_drawn_with_their_drift():
+    model = {"beta": "0.214:0.238:7", "negative_bonds": 0.001, "samples": 48}
+    files = [simulate(f"{L}.h5", L=L, thermalize=400, sweeps=3000, **model) for L in (4, 8)]
+    (step,) = json.loads(ising("analyze", "--json", *files).stdout)["drift"]
+    grid = draw("critical", *files)
+    assert all(axes.get_title().startswith("effective ") for axes in grid[1:4])
+    drawn = [points.get_ydata()[0] for axes in grid[4:] for points, _, _ in axes.containers]
+    assert drawn == [step["nu"], step["beta_over_nu"], step["gamma_over_nu"]]
+
+
 def test_a_long_series_keeps_its_extremes():
     file = simulate("long.h5", L=4, sweeps=10_001, measure_every=1)
     sweeps, drawn = draw("series", file)[0].lines[0].get_data()

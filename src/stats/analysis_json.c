@@ -137,7 +137,7 @@ static void put_fits(struct json *json, const struct critical *critical)
     close_with(json, ']');
     open_with(json, "fits", "", '{');
     for (int id = 0; id < CRITICAL_COUNT; id++) {
-        const struct critical_number *number = &critical->of[id];
+        const struct critical_number *number = &critical->fit.of[id];
         open_with(json, critical_names[id], "", '{');
         put_number(json, "statistical_err", number->statistical);
         put_number(json, "corrections_err", number->correction);
@@ -147,6 +147,27 @@ static void put_fits(struct json *json, const struct critical *critical)
         close_with(json, '}');
     }
     close_with(json, '}');
+}
+
+static void put_results(struct json *json, const struct critical_fit *fit)
+{
+    for (int id = 0; id < CRITICAL_COUNT; id++)
+        put_estimate(json, critical_names[id], fit->of[id].estimate);
+    put_estimate(json, "T_c", estimate_reciprocal(fit->of[CRITICAL_BETA].estimate));
+    put_estimate(json, "critical_value", fit->crossing_value);
+}
+
+static void put_drift(struct json *json, const struct critical *critical)
+{
+    open_with(json, "drift", "", '[');
+    for (size_t i = 0; i < critical->n_drift_steps; i++) {
+        open_with(json, NULL, "", '{');
+        put_whole(json, "L_small", (uint64_t)critical->drift[i].side);
+        put_whole(json, "L_large", (uint64_t)critical->drift[i].larger_side);
+        put_results(json, &critical->drift[i].fit);
+        close_with(json, '}');
+    }
+    close_with(json, ']');
 }
 
 static void put_exclusion(struct json *json, int side, double T, const char *why)
@@ -165,15 +186,16 @@ static void put_critical(struct json *json, const struct analysis *analysis)
     const struct critical *critical = &analysis->critical;
     const struct table *table = &analysis->table;
     put_text(json, "refusal", critical->refusal);
-    for (int id = 0; id < CRITICAL_COUNT; id++)
-        put_estimate(json, critical_names[id], critical->of[id].estimate);
-    put_estimate(json, "T_c", estimate_reciprocal(critical->of[CRITICAL_BETA].estimate));
+    const char *kind = critical->crossover ? "effective" : "asymptotic";
+    put_text(json, "exponents", critical->refusal ? NULL : kind);
+    put_text(json, "crossover", critical->crossover);
+    put_results(json, &critical->fit);
     put_text(json, "crossing_observable", observable_names[critical->transition.crossing]);
     put_text(json, "susceptibility_observable",
              observable_names[critical->transition.susceptibility]);
-    put_estimate(json, "critical_value", critical->crossing_value);
     put_number(json, "omega", critical->transition.omega);
     put_fits(json, critical);
+    put_drift(json, critical);
     open_with(json, "left_out", "", '[');
     for (const struct row *row = table->rows; row < table->rows + table->n_rows; row++)
         put_exclusion(json, row->point.side, row->point.T, analysis_exclusion(row));

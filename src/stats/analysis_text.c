@@ -36,9 +36,29 @@ static void print_landmarks(const char *title, const struct landmarks *list)
     sheet_finish(&sheet);
 }
 
+static void print_drift(const struct critical *critical)
+{
+    struct sheet sheet = {0};
+    sheet_header(&sheet, "L beta nu gamma_over_nu beta_over_nu");
+    for (size_t i = 0; i < critical->n_drift_steps; i++) {
+        const struct drift_step *step = &critical->drift[i];
+        sheet_cell(&sheet, "%d and %d", step->side, step->larger_side);
+        for (int id = 0; id < CRITICAL_COUNT; id++)
+            sheet_estimate(&sheet, step->fit.of[id].estimate);
+    }
+    printf("\nDrift of the effective exponents, from two sizes where their %s crosses\n",
+           observable_names[critical->transition.crossing]);
+    sheet_finish(&sheet);
+}
+
 static void print_fits(const struct critical *critical)
 {
-    printf("\nFits with corrections to scaling (omega = %g) over L =", critical->transition.omega);
+    const char *kind = critical->crossover ? "effective " : "";
+    if (critical->crossover)
+        printf("\nEffective values of the sizes L =");
+    else
+        printf("\nFits with corrections to scaling (omega = %g) over L =",
+               critical->transition.omega);
     const struct size_note *end = critical->sizes + critical->n_sizes;
     for (const struct size_note *size = critical->sizes; size < end; size++)
         if (!size->why_left_out)
@@ -51,8 +71,8 @@ static void print_fits(const struct critical *critical)
     struct sheet sheet = {0};
     sheet_header(&sheet, "of estimate statistical corrections chi2/dof p");
     for (int id = 0; id < CRITICAL_COUNT; id++) {
-        const struct critical_number *number = &critical->of[id];
-        sheet_cell(&sheet, "%s", critical_names[id]);
+        const struct critical_number *number = &critical->fit.of[id];
+        sheet_cell(&sheet, "%s%s", kind, critical_names[id]);
         sheet_estimate(&sheet, number->estimate);
         sheet_number(&sheet, number->statistical, 2);
         sheet_number(&sheet, number->correction, 2);
@@ -60,11 +80,14 @@ static void print_fits(const struct critical *critical)
         sheet_number(&sheet, number->chance, 2);
     }
     sheet_finish(&sheet);
-    struct estimate beta = critical->of[CRITICAL_BETA].estimate;
-    printf("\nbeta_c = %s, T_c = %s, where %s tends to %s\n", estimate_text(beta).text,
+    struct estimate beta = critical->fit.of[CRITICAL_BETA].estimate;
+    printf("\n%sbeta_c = %s, T_c = %s, where %s %s %s\n", kind, estimate_text(beta).text,
            estimate_text(estimate_reciprocal(beta)).text,
            observable_names[critical->transition.crossing],
-           estimate_text(critical->crossing_value).text);
+           critical->crossover ? "is about" : "tends to",
+           estimate_text(critical->fit.crossing_value).text);
+    if (critical->crossover)
+        printf("Infinite L may lie far outside these errors, since %s.\n", critical->crossover);
 }
 
 static void print_quenches(const struct table *table)
@@ -92,6 +115,8 @@ void analysis_print_text(const struct analysis *analysis)
     print_ranges(&analysis->curves);
     print_landmarks("Peaks", &analysis->critical.peaks);
     print_landmarks("Crossings", &analysis->critical.crossings);
+    if (analysis->critical.crossover)
+        print_drift(&analysis->critical);
     if (!analysis->critical.refusal)
         print_fits(&analysis->critical);
 }

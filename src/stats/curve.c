@@ -10,6 +10,8 @@
 #include <stdlib.h>
 
 #define MOST_TEMPERATURES 256 /* of one size: joining their histograms costs the cube of this */
+#define MOST_ORDERING \
+    0.3 /* in one step of a spline, which so has four or more for the whole rise */
 
 static int compare_rows(const void *left, const void *right)
 {
@@ -36,25 +38,56 @@ static size_t thin_out(const struct row **rows, size_t n_rows)
     return n_kept;
 }
 
-static bool are_joined(const struct row *hotter, const struct row *colder)
+/* The share of its whole rise, from disorder to order, that a Binder cumulant makes in the step.
+ * That measures the step against the critical region, whatever the size and the exponents. */
+static double ordering(struct grid_step step)
 {
-    return hotter->point.side == colder->point.side &&
-           (point_has_disorder(&hotter->point) || reweighting_overlaps(hotter, colder));
+    const struct estimate *hot = step.hotter->of, *cold = step.colder->of;
+    return fmax(1.5 * (cold[OBS_BINDER].value - hot[OBS_BINDER].value),
+                cold[OBS_Q_BINDER].value - hot[OBS_Q_BINDER].value);
+}
+
+/* Where energy histograms do not overlap, any average may do anything in between. A spline knows
+ * only the averages, and needs more than reweighting does. */
+static bool is_bridged(struct grid_step step)
+{
+    return step.hotter->point.side == step.colder->point.side &&
+           reweighting_overlaps(step.hotter, step.colder) &&
+           (!point_has_disorder(&step.hotter->point) || ordering(step) <= MOST_ORDERING);
+}
+
+static struct grid_step find_leap(const struct row *const *rows, size_t n_rows)
+{
+    struct grid_step leap = {0};
+    for (size_t r = 1; r < n_rows; r++) {
+        struct grid_step step = {rows[r - 1], rows[r]};
+        int side = step.colder->point.side;
+        if (step.hotter->point.side == side && ordering(step) > MOST_ORDERING &&
+            !is_bridged(step) &&
+            (!leap.colder || side > leap.colder->point.side || ordering(step) > ordering(leap)))
+            leap = step;
+    }
+    return leap;
 }
 
 struct curves curves_build(const struct pool *pool, const struct table *table, const bool *is_used)
 {
-    struct curves curves = {0, allocate(table->n_rows, sizeof *curves.of),
-                            allocate(table->n_rows, sizeof(struct row *))};
+    struct curves curves = {.of = allocate(table->n_rows, sizeof *curves.of),
+                            .rows = allocate(table->n_rows, sizeof(struct row *))};
+    for (size_t r = 0; r < table->n_rows; r++)
+        curves.rows[r] = &table->rows[r];
+    qsort(curves.rows, table->n_rows, sizeof(struct row *), compare_rows);
+    curves.leap = find_leap(curves.rows, table->n_rows);
     size_t n_rows = 0;
     for (size_t r = 0; r < table->n_rows; r++)
-        if (is_used[r])
-            curves.rows[n_rows++] = &table->rows[r];
-    qsort(curves.rows, n_rows, sizeof(struct row *), compare_rows);
-    n_rows = thin_out(curves.rows, n_rows);
+        if (is_used[curves.rows[r] - table->rows])
+            curves.rows[n_rows++] = curves.rows[r];
+    n_rows = curves.n_rows = thin_out(curves.rows, n_rows);
 
     for (size_t first = 0, end; first < n_rows; first = end) {
-        for (end = first + 1; end < n_rows && are_joined(curves.rows[end - 1], curves.rows[end]);)
+        end = first + 1;
+        while (end < n_rows &&
+               is_bridged((struct grid_step){curves.rows[end - 1], curves.rows[end]}))
             end++;
         const struct point *point = &curves.rows[first]->point;
         struct curve curve = {

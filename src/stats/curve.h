@@ -16,10 +16,18 @@ struct curve {
     double *betas;                   /* ... between these */
 };
 
+/* Two neighbouring temperatures of one size. */
+struct grid_step {
+    const struct row *hotter, *colder;
+};
+
 struct curves {
-    size_t count;
-    struct curve *of; /* by L, then by beta */
-    const struct row **rows;
+    size_t count, n_rows;
+    struct curve *of;        /* by L, then by beta */
+    const struct row **rows; /* those that are used, in the same order */
+    /* The largest size's worst step that leaps over much of the ordering, counting the rows that
+     * are not used too; zeros if there is none. */
+    struct grid_step leap;
 };
 
 struct curve_point {
@@ -34,9 +42,9 @@ struct expansion {
     struct observables curvature;
 };
 
-/* From those rows of the table, all of one model, for which is_used is set. Without disorder, each
- * run of temperatures whose energy histograms overlap gives a curve, by reweighting. With disorder,
- * each size gives one, by interpolation. The table must have its deviations. */
+/* From those rows of the table, all of one model, for which is_used is set. Each run of
+ * temperatures that lie close enough together gives a curve: by reweighting or, with disorder, by
+ * interpolation. The table must have its deviations. */
 struct curves curves_build(const struct pool *pool, const struct table *table, const bool *is_used);
 void curves_free(struct curves *curves);
 

@@ -15,7 +15,7 @@ bool interpolation_attach(struct curve *curve)
     for (size_t r = 1; r < n; r++)
         if (curve->rows[r]->point.beta <= curve->rows[r - 1]->point.beta)
             return false;
-    if (n < 2)
+    if (n < 3)
         return false;
     double *betas = curve->betas = allocate(n, sizeof *betas);
     for (size_t r = 0; r < n; r++) {
@@ -26,7 +26,7 @@ bool interpolation_attach(struct curve *curve)
     curve->beta_low = betas[0];
     curve->beta_high = betas[n - 1];
     curve->scale = (curve->beta_high - curve->beta_low) / (double)(n - 1);
-    curve->step = curve->scale / 4;
+    curve->step = curve->scale / 50;
     return true;
 }
 
@@ -52,14 +52,13 @@ struct observables interpolation_evaluate(const struct curve *curve, double beta
     size_t above = gsl_interp_bsearch(betas, beta, 0, curve->n_rows - 1) + 1;
     size_t first = above > NEIGHBOURS ? above - NEIGHBOURS : 0;
     size_t n = least(above + NEIGHBOURS, curve->n_rows) - first;
-    const gsl_interp_type *type = n > 2 ? gsl_interp_cspline : gsl_interp_linear;
 
     struct observables value = {0};
     if (deviations)
         memset(deviations, 0, curve->n_deviations * sizeof *deviations);
     for (size_t r = 0; r < n; r++) {
         const struct row *row = curve->rows[first + r];
-        double weight = weight_of(type, betas + first, n, r, beta);
+        double weight = weight_of(gsl_interp_cspline, betas + first, n, r, beta);
         double bend = weight - weight_of(gsl_interp_linear, betas + first, n, r, beta);
         for (int id = 0; id < OBS_COUNT; id++) {
             value.of[id] += weight * row->of[id].value;

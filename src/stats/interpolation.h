@@ -5,7 +5,8 @@
 
 #include "stats/curve.h"
 
-/* Completes a curve that has its rows and side. False unless it has two or more distinct betas. */
+/* Completes a curve that has its rows and side. False unless it has three or more distinct
+ * betas: two say nothing of how it bends. */
 bool interpolation_attach(struct curve *curve);
 
 /* `deviations` may be NULL. The last of them stands for the error of interpolating. */

@@ -1,6 +1,7 @@
 #include "stats/landmarks.h"
 
 #include "fail.h"
+#include "packed.h"
 
 #include <gsl/gsl_errno.h>
 #include <gsl/gsl_min.h>
@@ -12,6 +13,9 @@
  * clearly the steeper or, where it starts out clearly lower, likely so. */
 #define CLEAR_SIGMAS 4
 #define LIKELY_SIGMAS 2
+/* A critical peak is a few times 1 / sigma_E wide in beta, and a spline with longer steps than this
+ * many cuts its top off. */
+#define LONGEST_PEAK_STEP 1.5
 #define MAX_ITERATIONS 100
 
 /* The function upper(beta) - lower(beta); without an upper curve, just -lower(beta). */
@@ -80,7 +84,9 @@ static double describe_crossing(const struct gap *gap, double beta, struct landm
         gap->upper->side,
         {beta, hypot(at_small.error, at_large.error) / opening},
         {at_small.value,
-         hypot(at_small.error * slope_large.value, at_large.error * slope_small.value) / opening}};
+         hypot(at_small.error * slope_large.value, at_large.error * slope_small.value) / opening},
+        gap->lower,
+        gap->upper};
     return slope_small.value > 0 ? opening / hypot(slope_small.error, slope_large.error) : 0;
 }
 
@@ -160,10 +166,16 @@ static void add_peak(struct landmarks *list, struct gap gap, double guess, doubl
     struct expansion *top = curve_expand(gap.lower, beta);
     /* Noise in the slope moves the peak by itself over the curvature. */
     double error = curve_point_estimate(&top->slope, gap.id).error / -top->curvature.of[gap.id];
-    if (error > 0 && error < gap.lower->scale)
-        add(list,
-            (struct landmark){
-                gap.id, gap.lower->side, 0, {beta, error}, curve_point_estimate(&top->at, gap.id)});
+    double sigma = sqrt(top->at.value.of[OBS_C] * (double)site_count(gap.lower->side)) / beta;
+    bool is_resolved = gap.lower->reweighting || gap.lower->scale * sigma <= LONGEST_PEAK_STEP;
+    if (is_resolved && error > 0 && error < gap.lower->scale)
+        add(list, (struct landmark){gap.id,
+                                    gap.lower->side,
+                                    0,
+                                    {beta, error},
+                                    curve_point_estimate(&top->at, gap.id),
+                                    NULL,
+                                    NULL});
     free(top);
 }
 

@@ -8,6 +8,7 @@ struct landmark {
     enum observable_id observable;
     int side, larger_side; /* the second is 0 for a peak */
     struct estimate beta, value;
+    const struct curve *curve, *larger_curve; /* of a crossing */
 };
 
 /* Starts as zeros; free() `of`. */
@@ -20,7 +21,7 @@ struct landmarks {
 void landmarks_add_crossings(struct landmarks *list, const struct curves *curves,
                              enum observable_id id);
 
-/* Adds each size's maximum, unless it lies at an end of what was simulated. */
+/* Adds each size's maximum, unless it lies at an end of what was simulated or is not resolved. */
 void landmarks_add_peaks(struct landmarks *list, const struct curves *curves,
                          enum observable_id id);
 

@@ -12,13 +12,14 @@ struct scaling_fit scaling_fit(struct scaling_datum *data, size_t n, struct corr
     gsl_vector *y = gsl_vector_calloc(n + 2);
     for (size_t i = 0; i < n; i++) {
         double power = pow(data[i].side, -corrections.omega);
-        double terms[N_PARAMETERS] = {1, data[i].x, power, power * power};
+        double terms[N_PARAMETERS] = {1, data[i].x, corrections.a_width * power,
+                                      corrections.b_width * power * power};
         for (size_t p = 0; p < N_PARAMETERS; p++)
             gsl_matrix_set(design, i, p, terms[p] / data[i].error);
         gsl_vector_set(y, i, data[i].y / data[i].error);
     }
-    gsl_matrix_set(design, n, LEADING, 1 / corrections.a_width);
-    gsl_matrix_set(design, n + 1, NEXT, 1 / corrections.b_width);
+    gsl_matrix_set(design, n, LEADING, 1); /* a and b are in units of their priors' widths */
+    gsl_matrix_set(design, n + 1, NEXT, 1);
 
     double best[N_PARAMETERS] = {NAN, NAN}, covariance[N_PARAMETERS][N_PARAMETERS] = {0};
     gsl_vector_view best_view = gsl_vector_view_array(best, N_PARAMETERS);
@@ -33,8 +34,7 @@ struct scaling_fit scaling_fit(struct scaling_datum *data, size_t n, struct corr
 
     fit.intercept = (struct estimate){best[INTERCEPT], sqrt(covariance[INTERCEPT][INTERCEPT])};
     fit.slope = (struct estimate){best[SLOPE], sqrt(covariance[SLOPE][SLOPE])};
-    fit.slope_prior_error = hypot(covariance[SLOPE][LEADING] / corrections.a_width,
-                                  covariance[SLOPE][NEXT] / corrections.b_width);
+    fit.slope_prior_error = hypot(covariance[SLOPE][LEADING], covariance[SLOPE][NEXT]);
     fit.chance = fit.freedom ? gsl_cdf_chisq_Q(fit.chi2, (double)fit.freedom) : NAN;
     for (size_t i = 0; i < n; i++) {
         data[i].gain = 0;

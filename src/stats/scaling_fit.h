@@ -17,7 +17,7 @@ struct scaling_datum {
 
 struct corrections {
     double omega;
-    double a_width, b_width; /* of the priors */
+    double a_width, b_width; /* of the priors; 0 leaves a term out */
 };
 
 struct scaling_fit {

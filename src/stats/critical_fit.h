@@ -1,0 +1,54 @@
+/* Finite-size scaling: beta_c and the exponents, fitted to the curves of several sizes.
+ * docs/critical-point.md gives the formulas. */
+#ifndef ISING_STATS_CRITICAL_FIT_H
+#define ISING_STATS_CRITICAL_FIT_H
+
+#include "stats/landmarks.h"
+
+#define FAILED_FIT_CHANCE 0.001
+
+enum critical_id {
+    CRITICAL_BETA,
+    CRITICAL_NU,
+    CRITICAL_GAMMA_OVER_NU,
+    CRITICAL_BETA_OVER_NU,
+    CRITICAL_COUNT
+};
+
+struct critical_number {
+    struct estimate estimate;       /* with the whole error, which has these two parts: */
+    double statistical, correction; /* by the jackknife, and from corrections to scaling */
+    double chi2, chance;
+    size_t freedom;
+};
+
+/* The observables that show a model's transition. */
+struct transition {
+    enum observable_id crossing; /* the same at every size, at the critical point */
+    enum observable_id order, susceptibility;
+    double omega; /* the exponent of the leading correction to scaling */
+};
+
+struct size_note {
+    int side;
+    const char *why_left_out; /* NULL for a size that is in the fits */
+};
+
+struct critical_fit {
+    struct critical_number of[CRITICAL_COUNT];
+    struct estimate crossing_value; /* at the critical point */
+};
+
+/* Every number undefined. */
+struct critical_fit critical_fit_blank(void);
+
+/* The limit of infinite L, searched from a crossing; blank if fewer than two sizes reach it.
+ * `notes` has an entry for each size, by rising L and left out, and is told what became of them. */
+struct critical_fit critical_fit_limit(const struct curves *curves, struct transition transition,
+                                       const struct landmark *start, struct size_note *notes);
+
+/* What the two sizes of a crossing give by themselves, with no corrections to scaling. */
+struct critical_fit critical_fit_pair(const struct landmark *crossing,
+                                      struct transition transition);
+
+#endif

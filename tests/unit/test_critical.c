@@ -1,0 +1,148 @@
+/* The verdicts of `analyze`, on made-up disorder averages that follow exact scaling laws. */
+#include "unit.h"
+
+#include "stats/critical.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { N_SIDES = 4, N_BETAS = 5, N_ROWS = N_SIDES * N_BETAS };
+#define BETA_C 0.5
+
+struct laws {
+    double negative_bonds, random_field;
+    double ratio, nu, gamma_over_nu, beta_over_nu;
+    double ratio_shortfall; /* times L^-1/2 */
+    double order_zigzag;    /* from one size to the next */
+};
+
+static const struct laws magnet = {0.1, 0, 0.45, 0.7, 1.96, 0.52, 0, 0};
+static const struct laws glass = {0.5, 0, 0.65, 2.5, 2.4, 0.3, 0, 0};
+
+static struct row made_up_row(struct laws laws, int size, double beta,
+                              struct observables *deviation)
+{
+    int side = 8 << size;
+    double ratio = laws.ratio - laws.ratio_shortfall / sqrt(side) +
+                   (beta - BETA_C) * 10 * pow(side / 64.0, 1 / laws.nu);
+    double order = pow(side, -laws.beta_over_nu) * (1 + laws.order_zigzag * (size % 2));
+    double square = pow(side, laws.gamma_over_nu - 3);
+    struct observables values = {{[OBS_C] = 1,
+                                  [OBS_BINDER] = ratio,
+                                  [OBS_XI_SG] = ratio,
+                                  [OBS_ABS_M] = order,
+                                  [OBS_ABS_Q] = order,
+                                  [OBS_M2] = square,
+                                  [OBS_Q2] = square}};
+    struct row row = {.point = {.side = side,
+                                .T = 1 / beta,
+                                .beta = beta,
+                                .negative_bonds = laws.negative_bonds,
+                                .random_field = laws.random_field},
+                      .observables = BASIC_OBSERVABLES | OBS_BIT(OBS_XI_SG),
+                      .n_blocks = 1,
+                      .deviations = deviation};
+    for (int id = 0; id < OBS_COUNT; id++) {
+        deviation->of[id] = 1e-4 * values.of[id];
+        row.of[id] = (struct estimate){values.of[id], deviation->of[id]};
+    }
+    return row;
+}
+
+/* Its landmarks point to curves that are gone. */
+static struct critical estimate_from(struct laws laws)
+{
+    struct row rows[N_ROWS];
+    struct observables deviations[N_ROWS];
+    bool is_used[N_ROWS];
+    for (int r = 0; r < N_ROWS; r++) {
+        double beta = BETA_C + 0.008 * (r % N_BETAS - 2.3);
+        rows[r] = made_up_row(laws, r / N_BETAS, beta, &deviations[r]);
+        is_used[r] = true;
+    }
+    struct curves curves =
+        curves_build(NULL, &(struct table){.n_rows = N_ROWS, .rows = rows}, is_used);
+    struct critical critical = critical_estimate(&curves);
+    curves_free(&curves);
+    return critical;
+}
+
+static void exact_laws_come_back_from_all_sizes_and_from_each_pair(void **state)
+{
+    (void)state;
+    struct critical critical = estimate_from(magnet);
+    assert_null(critical.refusal);
+    assert_int_equal(critical.n_drift_steps, N_SIDES - 1);
+    double right[CRITICAL_COUNT] = {BETA_C, magnet.nu, magnet.gamma_over_nu, magnet.beta_over_nu};
+    for (int id = 0; id < CRITICAL_COUNT; id++) {
+        assert_true(fabs(critical.fit.of[id].estimate.value - right[id]) < 1e-5);
+        for (size_t i = 0; i < critical.n_drift_steps; i++)
+            assert_true(fabs(critical.drift[i].fit.of[id].estimate.value - right[id]) < 1e-5);
+    }
+    critical_free(&critical);
+}
+
+static void assert_impossible(struct laws laws, const char *what)
+{
+    struct critical critical = estimate_from(laws);
+    assert_non_null(critical.refusal);
+    if (!strstr(critical.refusal, what) || !strstr(critical.refusal, "impossible"))
+        fail_msg("\"%s\" is not about %s", critical.refusal, what);
+    assert_true(isnan(critical.fit.of[CRITICAL_BETA].estimate.value));
+    critical_free(&critical);
+}
+
+static void impossible_results_are_refused(void **state)
+{
+    (void)state;
+    struct laws laws = magnet;
+    laws.ratio = 0.68;
+    laws.ratio_shortfall = 0.2;
+    assert_impossible(laws, " binder = 0.6");
+    laws = magnet;
+    laws.nu = 0.3;
+    assert_impossible(laws, " nu = 0.3");
+    laws = magnet;
+    laws.gamma_over_nu = 3.05;
+    assert_impossible(laws, " gamma_over_nu = 3.0");
+    laws = magnet;
+    laws.beta_over_nu = -0.05;
+    assert_impossible(laws, " beta_over_nu = -0.0");
+}
+
+static bool is_effective(struct laws laws)
+{
+    struct critical critical = estimate_from(laws);
+    if (critical.refusal)
+        fail_msg("%s", critical.refusal);
+    bool has_crossover = critical.crossover;
+    critical_free(&critical);
+    return has_crossover;
+}
+
+static void a_glass_is_effective_near_a_magnet_in_a_field_or_off_the_scaling_form(void **state)
+{
+    (void)state;
+    struct laws laws = glass;
+    assert_false(is_effective(laws));
+    laws.negative_bonds = 0.6;
+    assert_false(is_effective(laws));
+    laws.negative_bonds = 0.7;
+    assert_true(is_effective(laws));
+    laws = glass;
+    laws.random_field = 0.1;
+    assert_true(is_effective(laws));
+    laws = glass;
+    laws.order_zigzag = -0.05;
+    assert_true(is_effective(laws));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(exact_laws_come_back_from_all_sizes_and_from_each_pair),
+        cmocka_unit_test(impossible_results_are_refused),
+        cmocka_unit_test(a_glass_is_effective_near_a_magnet_in_a_field_or_off_the_scaling_form),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
