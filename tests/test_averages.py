@@ -146,19 +146,35 @@ def test_an_ordered_512_lattice_has_exact_totals():
 
 @pytest.mark.slow
 def test_the_spin_glass_crosses_near_its_published_temperature():
-    """Sizes this small cross a little off the critical point, so 5% and 4 sigma are allowed."""
-    samples = 5000 if BACKEND == "cuda" else 600
-    model = {"T": [0.9, 1, 1.1, 1.21, 1.33, 1.47, 1.63, 1.8], "negative_bonds": 0.5}
-    settings = {"samples": samples, "replicas": 2, "exchange_every": 5, **model}
-    small = simulate("L4.h5", L=4, thermalize=600, sweeps=3000, measure_every=30, **settings)
-    large = simulate("L8.h5", L=8, thermalize=8000, sweeps=14000, measure_every=70, **settings)
+    """Sizes this small lie a little off the limit, so 5% and 3 sigma are allowed.
+
+    The curves cross at a shallow angle. Their height at T_c is the sharper check, to 8% in T.
+    """
+    temperatures = [0.8, 0.9, 1, 1.1, 1.25, 1.45, 1.7]
+    model = {
+        "T": temperatures,
+        "negative_bonds": 0.5,
+        "samples": 5000 if BACKEND == "cuda" else 1400,
+    }
+    settings = {"replicas": 2, "exchange_every": 5, **model}
+    small = simulate("L4.h5", L=4, thermalize=400, sweeps=1500, measure_every=10, **settings)
+    large = simulate("L6.h5", L=6, thermalize=2000, sweeps=4500, measure_every=30, **settings)
     result = json.loads(ising("analyze", "--json", small, large).stdout)
-    (crossing,) = (found for found in result["crossings"] if found["observable"] == "xi_sg_L")
-    print(f"\n{crossing}")
     assert not result["left_out"]
-    assert result["susceptibility_observable"] == "q2"
+    assert (result["susceptibility_observable"], result["exponents"]) == ("q2", "asymptotic")
+
+    (crossing,) = (found for found in result["crossings"] if found["observable"] == "xi_sg_L")
     beta_c = 1 / PUBLISHED["sg_Tc"]["value"]
-    for name, value in (("beta", beta_c), ("value", PUBLISHED["sg_xiL"]["value"])):
-        error = crossing[f"{name}_err"]
-        assert error < 2.5 / math.sqrt(samples)
-        assert abs(crossing[name] - value) < 0.05 * value + 4 * error
+    window = 0.05 * beta_c + 3 * crossing["beta_err"]
+    print(f"\n{crossing}, window {window:.3f}")
+    assert 1 / temperatures[-1] < beta_c - window < beta_c + window < 1 / temperatures[0]
+    assert abs(crossing["beta"] - beta_c) < window
+
+    limit = PUBLISHED["sg_xiL"]["value"]
+    for curve in result["curves"]:
+        height, error = (
+            np.interp(beta_c, curve["beta"], curve[key]) for key in ("xi_sg_L", "xi_sg_L_err")
+        )
+        print(f"L = {curve['L']}: {height:.4f} +- {error:.4f}")
+        assert error < 0.01
+        assert abs(height - limit) < 0.05 * limit + 3 * error
