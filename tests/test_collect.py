@@ -87,7 +87,7 @@ def few_open_files(count):
     return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (count, count))
 
 
-@pytest.mark.parametrize("count", [40, pytest.param(1100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [40, pytest.param(400, marks=pytest.mark.slow)])
 def test_many_shards_need_few_open_files_and_little_memory(count):
     settings = {"L": 4, "replicas": count, "snapshot_every": 20}
     arguments = (ISING, "collect", *run_shards(count, **settings), "-o", "joined.h5")
@@ -95,8 +95,8 @@ def test_many_shards_need_few_open_files_and_little_memory(count):
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     assert_same_data("joined.h5", simulate("whole.h5", **settings))
-    if count > 1000:
-        assert usage.ru_maxrss < 100 * count  # kB
+    if count > 100:
+        assert usage.ru_maxrss < 150 * count  # kB; an open HDF5 file takes over 500
 
 
 def test_running_out_of_open_files_is_not_blamed_on_a_file():

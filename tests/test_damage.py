@@ -178,7 +178,8 @@ def test_either_checkpoint_will_do_and_without_both_nothing_is_deleted(harm):
 
 
 @pytest.mark.parametrize("flips", [15, pytest.param(150, marks=pytest.mark.slow)])
-def test_a_changed_byte_anywhere_in_the_folder_changes_no_data(flips):
+def test_a_changed_byte_anywhere_in_the_folder_changes_no_data(flips, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # HDF5 1.10 leaks a header that is damaged
     settings = model("tempering", thermalize=0, snapshot_every=40, sweeps=150)
     whole = simulate("whole.h5", **settings)
     stop(3, settings)
