@@ -31,6 +31,7 @@ def exact_4x4x4(beta, h=0):
         "m": p @ m,
         "abs_m": p @ abs(m),
         "chi": beta * 64 * (p @ m**2 - (p @ abs(m)) ** 2),
+        "chi_connected": beta * 64 * (p @ m**2 - (p @ m) ** 2),
         "c": beta**2 * 64 * (p @ e**2 - (p @ e) ** 2),
         "binder": 1 - p @ m**4 / (3 * (p @ m**2) ** 2),
     }

@@ -182,7 +182,7 @@ def test_disorder_curves_pass_through_the_averages():
     result = analyze(path, expect=2)
     assert result["crossing_observable"] == "xi_sg_L"
     (curve,), coldest = result["curves"], summary(path)[0]
-    for name in ("e", "q_binder", "q_binder_err", "xi_sg_L"):
+    for name in ("e", "q_binder", "q2_err", "xi_sg_L"):
         assert curve[name][-1] == pytest.approx(coldest[name])
 
 

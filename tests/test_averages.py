@@ -36,7 +36,7 @@ def test_4x4x4_matches_exact_enumeration(settings):
         assert row["status"] == "ok"
         assert row["e_err"] < 0.006
         for name, value in exact_4x4x4(1 / row["T"], row["h"]).items():
-            if name != "m" or row["h"]:
+            if name not in ("m", "chi_connected") or row["h"]:
                 what = f"{name} at T = {row['T']}, h = {row['h']}"
                 assert_near(row[name], row[f"{name}_err"], value, what)
 

@@ -139,8 +139,8 @@ def test_the_false_alarm_rate_is_at_most_the_stated_one():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("shift", "least"), [(0.01, 10), (0.02, 85)])
-def test_the_power_against_a_small_shift_in_T(shift, least):
+@pytest.mark.parametrize(("shift", "power"), [(0.01, 0.75), (0.02, 0.99)])
+def test_the_power_against_a_small_shift_in_T_is_that_in_the_manual(shift, power):
     verdicts = [
         verdict(
             simulate(f"a{k}.h5", seed=k, **TABLE), mislabelled(f"b{k}.h5", shift, TABLE, 100 + k)
@@ -148,4 +148,4 @@ def test_the_power_against_a_small_shift_in_T(shift, least):
         for k in range(100)
     ]
     print(f"\na shift of {shift} shows in {verdicts.count(1)} of 100 pairs")
-    assert verdicts.count(1) >= least
+    assert verdicts.count(1) >= 100 * power - 4 * math.sqrt(100 * power * (1 - power))

@@ -48,7 +48,8 @@ def test_csv_has_the_fixed_columns_and_no_others():
 
 @pytest.mark.parametrize("discard", [0, 995])
 def test_averages_follow_their_definitions(discard):
-    path = simulate("a.h5", T=[5, 4], h=[0, 0.1], replicas=3, sweeps=20030, observables="xi")
+    settings = {"replicas": 3, "sweeps": 20030, "observables": "xi", "flip_every": 0}
+    path = simulate("a.h5", T=[5, 4], h=[0, 0.1], **settings)
     names = ("T", "h", "sweep", "bond_energy", "magnetization", "structure_factor")
     T, h, sweep, bonds, M, F = read(path, *names)
     rows = summary("--discard", discard, path)
@@ -171,8 +172,8 @@ def test_one_sample_in_slabs_spoils_a_disorder_average():
     settings = {
         "L": 16,
         "T": 1.5,
-        "random_field": 0.2,
-        "samples": 4,
+        "negative_bonds": 0.005,
+        "samples": 16,
         "thermalize": 100,
         "sweeps": 2000,
     }
@@ -219,14 +220,14 @@ def test_other_seeds_pool_and_a_chain_present_twice_is_refused():
 
 
 def test_disorder_is_averaged_over_time_first_and_then_over_samples():
-    model = {"L": 6, "T": 4, "random_field": 1, "negative_bonds": 0.05, "samples": 12}
-    path = simulate("a.h5", replicas=2, thermalize=500, sweeps=5000, **model)
+    model = {"L": 6, "T": 4, "random_field": 1, "negative_bonds": 0.05, "samples": 16}
+    path = simulate("a.h5", replicas=2, thermalize=500, sweeps=5000, flip_every=0, **model)
     names = ("bond_energy", "field_alignment", "magnetization", "overlap")
-    bonds, alignment, m, q = (series.reshape(12, -1) / 216 for series in read(path, *names))
+    bonds, alignment, m, q = (series.reshape(16, -1) / 216 for series in read(path, *names))
     e = bonds - alignment
     expected = {
         "e": e.mean(),
-        "e_err": e.mean(axis=1).std(ddof=1) / math.sqrt(12),
+        "e_err": e.mean(axis=1).std(ddof=1) / math.sqrt(16),
         "c": 216 / 16 * e.var(axis=1).mean(),
         "chi": 216 / 4 * abs(m).var(axis=1).mean(),
         "binder": 1 - (m**4).mean() / (3 * (m**2).mean() ** 2),
@@ -240,7 +241,7 @@ def test_disorder_is_averaged_over_time_first_and_then_over_samples():
         ),
     }
     (row,) = summary(path)
-    assert (row["chains"], row["samples"], row["status"]) == (24, 12, "ok")
+    assert (row["chains"], row["samples"], row["status"]) == (32, 16, "ok")
     assert {name: row[name] for name in expected} == pytest.approx(expected, rel=1e-9)
 
 
@@ -297,8 +298,41 @@ def test_a_quench_is_averaged_over_replicas_at_each_time():
 
 @pytest.mark.parametrize("disorder", [{"random_field": 2}, {"negative_bonds": 0.5}])
 def test_a_lone_chain_under_strong_disorder_is_not_ok_where_it_could_be_stuck(disorder):
-    settings = {"L": 6, "T": [4.4, 5], "samples": 4, "thermalize": 500, "sweeps": 20000, **disorder}
+    settings = {"L": 6, "T": [4.4, 5], "samples": 16, "thermalize": 500, "sweeps": 5000, **disorder}
     alone = summary(simulate("alone.h5", **settings))
     assert [row["status"] for row in alone] == ["unchecked", "ok"]
     paired = summary(simulate("paired.h5", replicas=2, **settings))
     assert [row["status"] for row in paired] == ["ok", "ok"]
+    alike = summary(simulate("alike.h5", replicas=2, start="cold", **settings))
+    assert [row["status"] for row in alike] == ["unchecked", "ok"]
+
+
+def test_two_samples_give_no_honest_error():
+    glass = {"L": 4, "T": 2, "negative_bonds": 0.5, "replicas": 2, "thermalize": 2000}
+    assert statuses(simulate("a.h5", samples=2, sweeps=2e4, **glass)) == ["few"]
+    assert statuses(simulate("b.h5", samples=16, sweeps=2e4, **glass)) == ["ok"]
+
+
+def test_few_measurements_are_not_ok_however_independent():
+    hot = {"T": 10, "thermalize": 100, "measure_every": 20}
+    assert statuses(simulate("a.h5", sweeps=4000, **hot)) == ["short"]
+    assert statuses(simulate("b.h5", sweeps=4000, replicas=2, **hot)) == ["ok"]
+
+
+@pytest.mark.parametrize(
+    "model", [{}, {"negative_bonds": 0.001, "samples": 16, "disorder_seed": 1}]
+)
+def test_pooling_other_intervals_never_enlarges_an_error(model):
+    settings = {"T": T_C, "thermalize": 500, **model}
+    paths = [
+        simulate(f"{every}.h5", seed=every, measure_every=every, sweeps=sweeps, **settings)
+        for every, sweeps in ((1, 3000), (5, 3000), (50, 30000))
+    ]
+    (pooled,), parts = summary(*paths), [summary(path)[0] for path in paths]
+    assert (pooled["status"], pooled["chains"]) == ("ok", 3 * parts[0]["chains"])
+    for name in ("e", "abs_m", "chi", "c", "binder"):
+        assert pooled[f"{name}_err"] <= min(part[f"{name}_err"] for part in parts) * (1 + 1e-12)
+        assert min(part[name] for part in parts) <= pooled[name] <= max(p[name] for p in parts)
+    if not model:
+        precision = sum(part["e_err"] ** -2 for part in parts)
+        assert pooled["e_err"] == pytest.approx(precision**-0.5)

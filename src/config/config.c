@@ -76,7 +76,9 @@ static void put_defaults(struct config *config)
  * while one warp of a GPU holds the whole lattice. */
 static uint64_t automatic_flips(const struct config *config, int side)
 {
-    bool has_field = config->h.count > 1 || config->h.of[0] != 0;
+    bool has_field = false;
+    for (size_t i = 0; i < config->h.count; i++)
+        has_field |= config->h.of[i] != 0;
     if (config->log_times || (!has_field && config->disorder.random_field == 0))
         return 0;
     return config->disorder.random_field != 0 && side <= 16 ? 10 : 100;

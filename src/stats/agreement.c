@@ -76,9 +76,8 @@ static void judge(struct match *match)
 {
     const struct row *a = match->a, *b = match->b;
     unsigned tested = a->observables & b->observables;
-    if (!point_has_field(&a->point)) /* these depend on the branch that was visited */
-        tested &= ~(OBS_BIT(OBS_M) | OBS_BIT(OBS_Q) | OBS_BIT(OBS_CHI_CONNECTED) |
-                    OBS_BIT(OBS_CHI_DISCONNECTED));
+    if (!point_has_field(&a->point))
+        tested &= ~SIGNED_OBSERVABLES;
     bool is_ground_state = a->point.T == 0 && a->of[OBS_ABS_M].value == 1 &&
                            b->of[OBS_ABS_M].value == 1 && a->of[OBS_E].value == b->of[OBS_E].value;
     match->obstacle = is_ground_state ? NULL : obstacle_of(a, b);

@@ -7,9 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Shares of negative bonds: where the ferromagnet ends, and where it no longer shapes the glass. */
-#define GLASSY_FROM 0.232
-#define DEEP_GLASS_FROM 0.4
+#define DEEP_GLASS_FROM 0.4 /* the frustration at which the ferromagnet no longer shapes it */
 
 const char *const critical_names[CRITICAL_COUNT] = {"beta_c", "nu", "gamma_over_nu",
                                                     "beta_over_nu"};
@@ -23,23 +21,12 @@ static bool all_have(const struct curves *curves, enum observable_id id)
     return true;
 }
 
-/* Turning every other spin swaps the signs of all bonds, so only the rarer sign counts. */
-static double frustration(const struct point *model)
-{
-    return fmin(model->negative_bonds, 1 - model->negative_bonds);
-}
-
-static bool is_glass(const struct point *model)
-{
-    return frustration(model) > GLASSY_FROM;
-}
-
 /* omega is known well for the pure model and roughly for the glass. A small one is the cautious
  * choice for the others, since it lets corrections linger. */
 static struct transition transition_of(const struct curves *curves)
 {
     const struct point *model = &curves->of->rows[0]->point;
-    if (is_glass(model))
+    if (point_is_glass(model))
         return (struct transition){OBS_XI_SG, OBS_ABS_Q, OBS_Q2, 1.0};
     if (!point_has_disorder(model))
         return (struct transition){OBS_BINDER, OBS_ABS_M, OBS_M2, 0.83};
@@ -76,7 +63,7 @@ static char *why_no_crossing(const struct critical *critical, const struct curve
 
 static char *why_no_fit(const struct critical *critical, const struct curves *curves)
 {
-    if (curves->n_rows && curves->rows[0]->point.h != 0 && !is_glass(&curves->rows[0]->point))
+    if (curves->n_rows && curves->rows[0]->point.h != 0 && !point_is_glass(&curves->rows[0]->point))
         return text_format("a ferromagnet in a uniform field has none");
     if (!all_have(curves, critical->transition.crossing))
         return text_format("a spin glass needs overlaps; set run.replicas to 2 or more");
@@ -118,13 +105,13 @@ static char *why_impossible(const struct critical *critical)
  * drift too slowly to be seen. So a good fit does not rule crossover out. */
 static const char *why_effective(const struct critical_fit *fit, const struct point *model)
 {
-    if (is_glass(model) && point_has_field(model))
+    if (point_is_glass(model) && point_has_field(model))
         return "a glass in a field crosses over from the one without, perhaps to no transition";
-    if (is_glass(model) && frustration(model) < DEEP_GLASS_FROM)
+    if (point_is_glass(model) && point_frustration(model) < DEEP_GLASS_FROM)
         return "a glass with so few bonds of one sign crosses over from an ordered magnet";
     if (model->random_field != 0)
         return "a random field crosses over from the model without it";
-    if (!is_glass(model) && point_has_disorder(model))
+    if (!point_is_glass(model) && point_has_disorder(model))
         return "random bonds cross over from the pure model, very slowly";
     for (int id = 0; id < CRITICAL_COUNT; id++)
         if (fit->of[id].chance < FAILED_FIT_CHANCE)

@@ -7,7 +7,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define TAUS_NEEDED 100        /* in every chain */
+#define TAUS_NEEDED 100     /* in every chain */
+#define SIGN_TAUS_NEEDED 10 /* of m alone, where samples give the errors and the bias is added */
+#define VALUES_NEEDED 250   /* in all chains together; independent ones, where tails are long */
+#define SAMPLES_NEEDED 16
 #define LATE_TAUS_NEEDED 20    /* in its second half, to serve as the standard for the first */
 #define CHANGES_NEEDED 20      /* of the energy, in all chains together */
 #define DRIFT_CHANCE 1e-5      /* of a false alarm, for each quantity and stretch */
@@ -19,8 +22,6 @@
 #define WEAK_RANDOM_FIELD 1.0
 #define WEAK_NEGATIVE_BONDS 0.1
 #define DISORDER_MINORITY 0.1
-/* Disorder does not make order above the pure critical point. */
-#define HIGHEST_ORDERING_T 4.512
 
 const struct status_kind status_kinds[STATUS_COUNT] = {
     [STATUS_OK] = {"ok", NULL},
@@ -32,13 +33,19 @@ const struct status_kind status_kinds[STATUS_COUNT] = {
                                    "temperatures closer, or raise run.sweeps"},
     [STATUS_DRIFTING] = {"drifting", "thermalisation was not over when measuring began; raise "
                                      "run.thermalize, or use summary --discard SWEEPS"},
-    [STATUS_SHORT] = {"short", "a chain is shorter than 100 tau; raise run.sweeps"},
+    [STATUS_SHORT] = {"short", "a chain is shorter than 100 tau, or there are too few measurements "
+                               "for an honest error; raise run.sweeps"},
     [STATUS_DISAGREE] = {"disagree", "replicas differ by more than their errors allow, so some are "
-                                     "stuck; try a cold start, a longer run or tempering"},
-    [STATUS_TRAPPED] = {"trapped", "the lattice is stuck in slabs, or against the field; use "
-                                   "lattice.start = cold"},
-    [STATUS_UNCHECKED] = {"unchecked", "under strong disorder a lone chain can be stuck with no "
-                                       "sign of it; set run.replicas = 2, or use tempering"},
+                                     "stuck; use tempering, or a longer run"},
+    [STATUS_TRAPPED] =
+        {"trapped", "a lattice lies in slabs (use lattice.start = cold), or in a field keeps to "
+                    "one sign of m (run again with run.flip_every = 10 or less, or with "
+                    "tempering from above T_c)"},
+    [STATUS_UNCHECKED] = {"unchecked",
+                          "under strong disorder a chain can be stuck with no sign of it; set "
+                          "run.replicas = 2 with a hot start, or use tempering"},
+    [STATUS_FEW] =
+        {"few", "too few disorder samples for an honest error; raise model.samples to 16 or more"},
     [STATUS_QUENCH] = {"quench", "averages over the chains at one time, not equilibrium values"},
 };
 
@@ -69,7 +76,8 @@ static struct cohort *cohort_for(struct health *health, const struct pool_file *
     for (; *link; link = &(*link)->next) {
         const struct pool_file *other = (*link)->file;
         if (other->count == file->count && other->measure_every == file->measure_every &&
-            other->update == file->update && other->exchange_every == file->exchange_every)
+            other->update == file->update && other->exchange_every == file->exchange_every &&
+            other->flip_every == file->flip_every)
             return *link;
     }
     *link = allocate(1, sizeof **link);
@@ -117,6 +125,7 @@ void health_add_chain(struct health *health, const struct trace *trace, const st
 {
     struct cohort *cohort = cohort_for(health, file);
     cohort->n_chains++;
+    health->chains_apart += !file->has_cold_start;
     cohort->settling_sweeps = fmin(cohort->settling_sweeps, file->settling_sweeps);
     cohort->changes += trace->changes;
     /* Where no spin feels a local field, every flip is certain and the energy stays at zero. */
@@ -195,29 +204,26 @@ void health_add_sample(struct health *health, const struct averages *sample,
         minority > 2 * broken + (point_has_disorder(point) ? DISORDER_MINORITY : 0);
 }
 
-static bool opposes_field(const struct point *point, double m, const struct verdict *verdict)
-{
-    double m_error = sqrt(verdict->noise[QUANTITY_M] / (double)point->n_measurements);
-    return !point_has_disorder(point) && point->h * m < 0 && fabs(m) > 8 * m_error;
-}
-
 struct verdict health_finish(struct health *health, const struct point *point,
                              const struct observables *values)
 {
     struct verdict verdict = {.tau_sweeps = NAN, .tau_measurements = NAN};
     bool found[STATUS_COUNT] = {[STATUS_EMPTY] = !health->cohorts};
-    bool could_hide = has_strong_disorder(point) && point->T < HIGHEST_ORDERING_T &&
-                      point->n_chains == point->n_samples;
+    bool could_hide = has_strong_disorder(point) && point->T < HIGHEST_ORDERING_T;
+    bool is_tempered = true;
     uint64_t changes = 0;
     while (health->cohorts) {
         struct cohort *cohort = health->cohorts;
-        double tau = NAN;
+        double tau = NAN, length_needed = TAUS_NEEDED * 0.5;
         for (int i = 0; i < FLUCTUATING_COUNT; i++) {
             struct correlation_time time = autocovariance_time(&cohort->of[i].whole);
             verdict.noise[i] = fmax(verdict.noise[i], 2 * time.tau * time.variance);
             if (!is_watched(point, i))
                 continue;
             tau = fmax(tau, time.tau);
+            bool is_sign = i == QUANTITY_M && point->n_samples > 1;
+            length_needed =
+                fmax(length_needed, (is_sign ? SIGN_TAUS_NEEDED : TAUS_NEEDED) * time.tau);
             double sharing = i == QUANTITY_Q2 ? 2 : 1; /* an overlap belongs to two chains */
             if (i != QUANTITY_M2) /* |m| drifts with it, and has a lighter tail */
                 found[STATUS_DRIFTING] |=
@@ -225,12 +231,12 @@ struct verdict health_finish(struct health *health, const struct point *point,
         }
         verdict.tau_measurements = fmax(verdict.tau_measurements, tau);
         verdict.tau_sweeps = fmax(verdict.tau_sweeps, tau * (double)cohort->file->measure_every);
-        if ((double)cohort->file->count < TAUS_NEEDED * fmax(tau, 0.5))
+        if ((double)cohort->file->count < length_needed)
             found[STATUS_SHORT] = true;
         else
             found[STATUS_DRIFTING] |= remembers_start(cohort, tau);
         found[STATUS_CYCLING] |= cohort->n_cycling > 0;
-        found[STATUS_UNCHECKED] |= could_hide && cohort->file->exchange_every == 0;
+        is_tempered &= cohort->file->exchange_every > 0;
         changes += cohort->changes;
         health->cohorts = cohort->next;
         free(cohort);
@@ -238,7 +244,12 @@ struct verdict health_finish(struct health *health, const struct point *point,
     double chances = (double)(point->n_measurements - point->n_chains);
     found[STATUS_FROZEN] = point->T == 0 || (changes < CHANGES_NEEDED && chances >= 49);
     found[STATUS_DISAGREE] = replicas_disagree(health, point, &verdict);
-    found[STATUS_TRAPPED] = health->has_slabs || opposes_field(point, values->of[OBS_M], &verdict);
+    found[STATUS_TRAPPED] = health->has_slabs;
+    double spacing = has_short_tails(point, values) ? 1 : 2 * fmax(verdict.tau_measurements, 0.5);
+    found[STATUS_SHORT] |= (double)point->n_measurements < VALUES_NEEDED * spacing;
+    found[STATUS_UNCHECKED] =
+        could_hide && health->chains_apart < 2 * point->n_samples && !is_tempered;
+    found[STATUS_FEW] = point->n_samples > 1 && point->n_samples < SAMPLES_NEEDED;
     for (int status = STATUS_COUNT - 1; status > STATUS_OK; status--)
         if (found[status])
             verdict.status = status;

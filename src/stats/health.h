@@ -15,6 +15,7 @@ enum status {
     STATUS_DISAGREE,
     STATUS_TRAPPED,
     STATUS_UNCHECKED,
+    STATUS_FEW,
     STATUS_QUENCH,
     STATUS_COUNT
 };
@@ -24,12 +25,19 @@ struct status_kind {
 };
 extern const struct status_kind status_kinds[STATUS_COUNT];
 
+/* A row shows the first status that applies to it. */
+static inline enum status status_first_of(enum status a, enum status b)
+{
+    return a == STATUS_OK || (b != STATUS_OK && b < a) ? b : a;
+}
+
 /* The evidence on one point. Starts as zeros. */
 struct health {
     struct cohort *cohorts;
     /* The sum over chains of length * (the chain's mean - its sample's mean)^2. */
     double scatter[FLUCTUATING_COUNT];
     bool has_slabs;
+    size_t chains_apart; /* only chains that start apart can show by differing that they stick */
 };
 
 void health_add_chain(struct health *health, const struct trace *trace, const struct point *point,

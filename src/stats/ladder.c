@@ -2,6 +2,7 @@
 
 #include "fail.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define TRIPS_NEEDED 3
@@ -9,6 +10,7 @@
 
 struct traffic {
     double swaps, offers, round_trips, ladders, slow_ladders;
+    double turning_trips; /* those to a hottest rung where lattices turn freely */
 };
 
 /* For free(): how much a cumulative series grew from the first kept measurement to the last. */
@@ -33,7 +35,7 @@ static uint64_t offers_before(uint64_t sweep, uint64_t exchange_every, size_t ru
     return (rounds + (rung % 2 == 0)) / 2;
 }
 
-static void add_file(const struct pool_file *file, struct traffic *traffic)
+static void add_file(const struct pool_file *file, const struct row *rows, struct traffic *traffic)
 {
     struct reader *reader = pool_acquire(file);
     const struct run_info *info = reader_info(reader);
@@ -43,10 +45,11 @@ static void add_file(const struct pool_file *file, struct traffic *traffic)
     uint64_t to = schedule_sweep(&info->measurements, file->first + file->count - 1);
 
     /* Ladders follow one another, each with the temperatures in the order of the config. */
-    size_t n_rungs = 1, coldest = 0;
-    for (; n_rungs < file->n_chains && info->chains[n_rungs].T != info->chains[0].T; n_rungs++)
-        if (info->chains[n_rungs].T < info->chains[coldest].T)
-            coldest = n_rungs;
+    size_t n_rungs = info->job.size->T.count, coldest = 0, hottest = 0;
+    for (size_t place = 0; place < n_rungs; place++) {
+        coldest = info->chains[place].T < info->chains[coldest].T ? place : coldest;
+        hottest = info->chains[place].T > info->chains[hottest].T ? place : hottest;
+    }
     for (size_t place = 0; place < n_rungs; place++) {
         size_t rung = 0;
         for (size_t other = 0; other < n_rungs; other++)
@@ -60,6 +63,8 @@ static void add_file(const struct pool_file *file, struct traffic *traffic)
             sums->round_trips += (double)trips[ladder + coldest];
             sums->slow_ladders += trips[ladder + coldest] < TRIPS_NEEDED;
             sums->ladders++;
+            if (rows[file->members[ladder + hottest].point].turns_freely)
+                sums->turning_trips += (double)trips[ladder + coldest];
         }
     }
     free(swaps);
@@ -72,7 +77,7 @@ void ladder_report(const struct pool *pool, struct row *rows)
     struct traffic *traffic = allocate(pool->n_points, sizeof *traffic);
     for (size_t f = 0; f < pool->n_files; f++)
         if (pool->files[f].exchange_every && pool->files[f].count)
-            add_file(&pool->files[f], traffic);
+            add_file(&pool->files[f], rows, traffic);
     for (size_t p = 0; p < pool->n_points; p++) {
         const struct traffic *sums = &traffic[p];
         if (sums->ladders == 0)
@@ -80,9 +85,10 @@ void ladder_report(const struct pool *pool, struct row *rows)
         if (sums->offers > 0)
             rows[p].swap_rate = sums->swaps / sums->offers;
         rows[p].round_trips = sums->round_trips / sums->ladders;
-        if (sums->slow_ladders > SLOW_LADDERS_ALLOWED * sums->ladders &&
-            (rows[p].status == STATUS_OK || rows[p].status > STATUS_UNMIXED))
-            rows[p].status = STATUS_UNMIXED;
+        if (sums->slow_ladders > SLOW_LADDERS_ALLOWED * sums->ladders)
+            rows[p].status = status_first_of(rows[p].status, STATUS_UNMIXED);
+        /* Each such trip is a fresh chance to find the other branch. */
+        rows[p].missed_share = fmin(rows[p].missed_share, 0.5 / sums->turning_trips);
     }
     free(traffic);
 }

@@ -5,7 +5,14 @@
 #include <math.h>
 
 #define FEWEST_BLOCKS 16
+#define SHORTEST_BLOCK 6 /* measurements */
 #define LONG_BLOCK_TAUS 20
+/* Hall's expansion lengthens three errors on the side of the tail by 1.06 times the skew. Runs that
+ * miss have seen less skew than there is; this gives that much at 0.2, and less below. */
+#define SKEW_ALLOWANCE 12
+#define PLAIN_MEANS                                                                               \
+    (OBS_BIT(OBS_E) | OBS_BIT(OBS_M) | OBS_BIT(OBS_ABS_M) | OBS_BIT(OBS_Q) | OBS_BIT(OBS_ABS_Q) | \
+     OBS_BIT(OBS_Q2) | OBS_BIT(OBS_M2))
 
 const char *const observable_names[OBS_COUNT] = {
     [OBS_E] = "e",
@@ -48,6 +55,8 @@ struct averages moments_average(const struct moments *moments, const struct quan
             averages.squared_mean[i] = averages.mean[i] * averages.mean[i];
         }
     }
+    averages.variance[QUANTITY_E] += averages.mean[QUANTITY_MIRROR_E];
+    averages.variance[QUANTITY_M] += averages.mean[QUANTITY_MIRROR_M];
     return averages;
 }
 
@@ -56,8 +65,10 @@ unsigned point_observables(const struct point *point)
     unsigned set = BASIC_OBSERVABLES;
     if (point->series & SERIES_BIT(SERIES_STRUCTURE_FACTOR))
         set |= OBS_BIT(OBS_XI);
+    if (point_has_disorder(point) || point_has_field(point))
+        set |= OBS_BIT(OBS_CHI_CONNECTED);
     if (point_has_disorder(point))
-        set |= OBS_BIT(OBS_CHI_CONNECTED) | OBS_BIT(OBS_CHI_DISCONNECTED);
+        set |= OBS_BIT(OBS_CHI_DISCONNECTED);
     if (point->series & SERIES_BIT(SERIES_OVERLAP))
         set |= OBS_BIT(OBS_Q) | OBS_BIT(OBS_ABS_Q) | OBS_BIT(OBS_Q2) | OBS_BIT(OBS_Q_BINDER) |
                OBS_BIT(OBS_XI_SG);
@@ -143,14 +154,34 @@ double observables_error(const struct observables *deviations, size_t n, enum ob
     return deviations_error((const double *)deviations + id, n, OBS_COUNT);
 }
 
+double observables_widening(const struct observables *deviations, size_t n, enum observable_id id,
+                            double value)
+{
+    if (PLAIN_MEANS & OBS_BIT(id))
+        return 1;
+    double variance = 0, third = 0;
+    for (size_t j = 0; j < n; j++) {
+        double deviation = deviations[j].of[id];
+        variance += deviation * deviation;
+        third += deviation * deviation * deviation;
+    }
+    double skew = third / pow(variance, 1.5), factor = sqrt(1 + SKEW_ALLOWANCE * skew * skew);
+    if (id != OBS_XI && id != OBS_XI_SG)
+        return factor;
+    /* A length is a square root, which falls steeply to 0: take three errors down in its square. */
+    double fall = 6 * factor * sqrt(variance) / value;
+    return fall < 1 ? factor * 2 / (1 + sqrt(1 - fall)) : 2 * factor;
+}
+
 struct blocking blocking_for(double length, double tau, size_t most)
 {
-    tau = fmax(tau, 0.5);
+    double decay = tau > 0.5 ? tau - 0.25 / tau : 0; /* tau, less what white noise has */
+    double shortest = fmax(SHORTEST_BLOCK, LONG_BLOCK_TAUS * decay);
     size_t n_blocks = most;
-    while (n_blocks > FEWEST_BLOCKS && length / (double)n_blocks < LONG_BLOCK_TAUS * tau)
+    while (n_blocks > FEWEST_BLOCKS && length / (double)n_blocks < shortest)
         n_blocks /= 2;
     /* With exponential decay, the means of blocks of length B show the share
-     * 1 - x (1 - exp(-1/x)) of the variance, where x is tau / B, less what white noise has. */
-    double x = fmin(1, (tau - 0.25 / tau) * (double)n_blocks / length);
+     * 1 - x (1 - exp(-1/x)) of the variance, where x is the decay time over B. */
+    double x = fmin(1, decay * (double)n_blocks / length);
     return (struct blocking){n_blocks, x > 0 ? 1 / (1 + x * expm1(-1 / x)) : 1};
 }

@@ -4,6 +4,8 @@
 
 #include "stats/pool.h"
 
+#include <math.h>
+
 /* What a measurement contributes to an average. All but the structure factors are per site. */
 enum quantity {
     QUANTITY_E,
@@ -16,6 +18,11 @@ enum quantity {
     QUANTITY_ABS_Q,
     QUANTITY_F,
     QUANTITY_F_Q,
+    /* Of a measurement that stands for its mirror image too: the weight of that image, and the
+     * variances of e and m between the two. */
+    QUANTITY_FLIP_CHANCE,
+    QUANTITY_MIRROR_E,
+    QUANTITY_MIRROR_M,
     QUANTITY_COUNT
 };
 
@@ -63,6 +70,9 @@ enum observable_id {
 };
 #define OBS_BIT(observable) (1U << (observable))
 #define BASIC_OBSERVABLES (OBS_BIT(OBS_BINDER + 1) - 1)
+/* These depend on the sign of m. Without a field they describe only the branch that was visited. */
+#define SIGNED_OBSERVABLES \
+    (OBS_BIT(OBS_M) | OBS_BIT(OBS_Q) | OBS_BIT(OBS_CHI_CONNECTED) | OBS_BIT(OBS_CHI_DISCONNECTED))
 
 /* As in the CSV header. */
 extern const char *const observable_names[OBS_COUNT];
@@ -100,16 +110,49 @@ static inline struct quantities piece_quantities(const struct piece *piece, size
                                 [QUANTITY_F_Q] = f_q ? f_q[k].real : 0}};
 }
 
-static inline void moments_record(struct moments *moments, const struct quantities *values,
-                                  const struct quantities *origin)
+/* The weight of the mirror image, 1 / (1 + exp(beta dE)), where the fields give the lattice itself
+ * that energy. */
+static inline double mirror_weight(double field_energy, double beta)
 {
-    moments->count++;
+    double cost = field_energy == 0 ? 0 : -2 * beta * field_energy;
+    return cost > 50 ? 0 : 1 / (1 + exp(cost));
+}
+
+/* The same averaged with the mirror image, at their exact weights. That keeps the means of a chain
+ * in equilibrium, rids them of the noise of the sign, and counts a branch too rare to be visited.
+ */
+static inline struct quantities piece_mirrored_quantities(const struct piece *piece, size_t k,
+                                                          const struct point *point,
+                                                          double per_site)
+{
+    struct quantities values = piece_quantities(piece, k, point, per_site);
+    if (!piece->has_flips || !point_has_field(point))
+        return values;
+    double field_energy = series_field_energy(piece->of, k, point);
+    double weight = mirror_weight(field_energy, point->beta), spread = 4 * weight * (1 - weight);
+    double field_e = field_energy * per_site;
+    values.of[QUANTITY_FLIP_CHANCE] = weight;
+    values.of[QUANTITY_MIRROR_E] = spread * field_e * field_e;
+    values.of[QUANTITY_MIRROR_M] = spread * values.of[QUANTITY_M2];
+    values.of[QUANTITY_E] -= 2 * weight * field_e;
+    values.of[QUANTITY_M] *= 1 - 2 * weight;
+    if (piece->partner[SERIES_MAGNETIZATION])
+        values.of[QUANTITY_Q] *=
+            (1 - 2 * weight) *
+            (1 - 2 * mirror_weight(series_field_energy(piece->partner, k, point), point->beta));
+    return values;
+}
+
+static inline void moments_record(struct moments *moments, const struct quantities *values,
+                                  const struct quantities *origin, double weight)
+{
+    moments->count += weight;
 #pragma GCC unroll 16
     for (int i = 0; i < QUANTITY_COUNT; i++) {
         double offset = values->of[i] - origin->of[i];
-        moments->sum[i] += offset;
+        moments->sum[i] += weight * offset;
         if (i < FLUCTUATING_COUNT)
-            moments->squares[i] += offset * offset;
+            moments->squares[i] += weight * offset * offset;
     }
 }
 
@@ -143,6 +186,19 @@ double deviations_error(const double *deviations, size_t n, size_t stride);
 /* The same for every observable. */
 void observables_deviations(struct observables *results, size_t n, double inflation);
 double observables_error(const struct observables *deviations, size_t n, enum observable_id id);
+
+/* Near T_c, the m of one sample has a broad distribution with short tails. */
+static inline bool has_short_tails(const struct point *point, const struct observables *values)
+{
+    return point->n_samples == 1 && values->of[OBS_BINDER] > 0.35 && values->of[OBS_BINDER] < 0.6;
+}
+
+/* Elsewhere, variances and cumulants hang on rare large values. A run that has met too few of them
+ * finds both a value that is off and an error that is small. This is the factor by which to widen
+ * the jackknife's error, so that three of them still cover the truth; it tends to 1 in a long run.
+ */
+double observables_widening(const struct observables *deviations, size_t n, enum observable_id id,
+                            double value);
 
 /* How to cut a series of `length` measurements, with autocorrelation time `tau`, into blocks: 16,
  * and up to `most` (a power of two) where they stay long. Neighbouring blocks still correlate a

@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A chain while it is being sorted. */
 struct entry {
@@ -140,6 +141,12 @@ static void refuse_duplicates(const struct pool *pool, struct index *index)
     }
 }
 
+static bool same_sample(const struct entry *a, const struct entry *b, const struct origin *origins)
+{
+    return a->sample == b->sample &&
+           origins[a->file].disorder.seed == origins[b->file].disorder.seed;
+}
+
 /* Makes the next point of the pool from its entries. */
 static void add_point(struct pool *pool, const struct origin *origins, const struct entry *entries,
                       size_t n_entries)
@@ -158,8 +165,7 @@ static void add_point(struct pool *pool, const struct origin *origins, const str
         const struct origin *origin = &origins[entry->file];
         if (!file->count)
             continue;
-        bool new_sample = !previous || previous->sample != entry->sample ||
-                          origins[previous->file].disorder.seed != origin->disorder.seed;
+        bool new_sample = !previous || !same_sample(previous, entry, origins);
         if (new_sample) {
             point.n_samples++;
             point.samples_hash =
@@ -183,6 +189,50 @@ static void add_point(struct pool *pool, const struct origin *origins, const str
     pool->points[pool->n_points++] = point;
 }
 
+static uint64_t interval_of(const struct pool *pool, const struct entry *entry)
+{
+    return pool->files[entry->file].count ? pool->files[entry->file].measure_every : 0;
+}
+
+/* Whether every sample of a point has chains measured at that interval, and some at another. */
+static bool can_split_off(const struct pool *pool, const struct origin *origins,
+                          const struct entry *entries, size_t count, uint64_t interval)
+{
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        bool has_it = false, has_other = false;
+        for (; end < count && same_sample(&entries[first], &entries[end], origins); end++) {
+            uint64_t own = interval_of(pool, &entries[end]);
+            has_it |= own == interval;
+            has_other |= own != interval && own != 0;
+        }
+        if (!has_it || !has_other)
+            return false;
+    }
+    return true;
+}
+
+/* Adds a point for each interval of measurement that can stand alone, and one for the rest. */
+static void add_by_interval(struct pool *pool, const struct origin *origins, struct entry *entries,
+                            size_t count)
+{
+    uint64_t shortest = UINT64_MAX;
+    for (size_t i = 0; i < count; i++)
+        if (interval_of(pool, &entries[i]))
+            shortest = least(shortest, interval_of(pool, &entries[i]));
+    if (!can_split_off(pool, origins, entries, count, shortest)) {
+        add_point(pool, origins, entries, count);
+        return;
+    }
+    struct entry *taken = allocate(count, sizeof *taken);
+    size_t n_taken = 0, n_left = 0;
+    for (size_t i = 0; i < count; i++)
+        *(interval_of(pool, &entries[i]) == shortest ? &taken[n_taken++] : &entries[n_left++]) =
+            entries[i];
+    add_point(pool, origins, taken, n_taken);
+    free(taken);
+    add_by_interval(pool, origins, entries, n_left);
+}
+
 static void sort_into_points(struct pool *pool, struct index *index)
 {
     qsort_r(index->entries, index->n_entries, sizeof *index->entries, compare_places,
@@ -195,7 +245,7 @@ static void sort_into_points(struct pool *pool, struct index *index)
             if (point_compare(&point, &next))
                 break;
         }
-        add_point(pool, index->origins, index->entries + first, end - first);
+        add_by_interval(pool, index->origins, index->entries + first, end - first);
     }
 }
 
@@ -234,6 +284,8 @@ struct pool *pool_open(struct pool_request request)
                     : (double)(info->measurements.first + discarded * info->measurements.every),
             .update = info->update,
             .exchange_every = info->exchange_every,
+            .flip_every = info->job.size->flip_every,
+            .has_cold_start = info->job.config->start == START_COLD,
             .n_chains = info->n_chains,
             .members = allocate(info->n_chains, sizeof *file->members)};
         any_discarded |= discarded > 0;
@@ -298,6 +350,32 @@ static uint64_t next_multiple(uint64_t from, uint64_t step, uint64_t limit)
     return least((from / step + 1) * step, limit);
 }
 
+/* Reads, in the place of each chain of the block, the series of its partner. That is the next
+ * replica, one ladder further on in its group, or for the last replica the first. */
+static void read_partners(struct reader *reader, enum series series, struct block block,
+                          union measurement *values)
+{
+    const struct job *job = &reader_info(reader)->job;
+    size_t group = job->group_chains, step = group / job->size->replicas;
+    if (block.chain % group == 0 && block.n_chains % group == 0) {
+        union measurement *own = allocate(block.n_chains * block.count, sizeof *own);
+        reader_series(reader, series, block, own);
+        for (size_t c = 0; c < block.n_chains; c++)
+            memcpy(values + c * block.count,
+                   own + (c - c % group + (c + step) % group) * block.count,
+                   block.count * sizeof *own);
+        free(own);
+        return;
+    }
+    for (size_t c = block.chain, end = c + block.n_chains; c < end;) {
+        size_t own = c % group, partner = (own + step) % group;
+        struct block run = {c - own + partner, least(group - greatest(own, partner), end - c),
+                            block.first, block.count};
+        reader_series(reader, series, run, values + (c - block.chain) * block.count);
+        c += run.n_chains;
+    }
+}
+
 void pool_scan(const struct pool_file *file, unsigned series, size_t band,
                void (*visit)(void *context, const struct piece *piece), void *context)
 {
@@ -306,10 +384,14 @@ void pool_scan(const struct pool_file *file, unsigned series, size_t band,
     struct reader *reader = pool_acquire(file);
     struct block tile = reader_tile(reader);
     series &= reader_info(reader)->series;
-    union measurement *values[SERIES_COUNT] = {0};
-    for (int s = 0; s < SERIES_COUNT; s++)
+    bool mirrors_overlaps = file->flip_every && series & SERIES_BIT(SERIES_OVERLAP);
+    union measurement *values[SERIES_COUNT] = {0}, *partners[SERIES_COUNT] = {0};
+    for (int s = 0; s < SERIES_COUNT; s++) {
         if (series & SERIES_BIT(s))
             values[s] = allocate(tile.n_chains * tile.count, sizeof *values[s]);
+        if (mirrors_overlaps && series & FIELD_SERIES & SERIES_BIT(s))
+            partners[s] = allocate(tile.n_chains * tile.count, sizeof *partners[s]);
+    }
 
     uint64_t end = file->first + file->count;
     for (struct block block = {0}; block.chain < file->n_chains; block.chain += block.n_chains) {
@@ -318,18 +400,26 @@ void pool_scan(const struct pool_file *file, unsigned series, size_t band,
             block.n_chains = band;
         for (block.first = file->first; block.first < end; block.first += block.count) {
             block.count = next_multiple(block.first, tile.count, end) - block.first;
-            for (int s = 0; s < SERIES_COUNT; s++)
+            for (int s = 0; s < SERIES_COUNT; s++) {
                 if (values[s])
                     reader_series(reader, s, block, values[s]);
+                if (partners[s])
+                    read_partners(reader, s, block, partners[s]);
+            }
             for (size_t c = 0; c < block.n_chains; c++) {
-                struct piece piece = {block.chain + c, block.first - file->first, block.count, {0}};
-                for (int s = 0; s < SERIES_COUNT; s++)
+                struct piece piece = {block.chain + c, block.first - file->first, block.count,
+                                      .has_flips = file->flip_every > 0};
+                for (int s = 0; s < SERIES_COUNT; s++) {
                     piece.of[s] = values[s] ? values[s] + c * block.count : NULL;
+                    piece.partner[s] = partners[s] ? partners[s] + c * block.count : NULL;
+                }
                 visit(context, &piece);
             }
         }
     }
-    for (int s = 0; s < SERIES_COUNT; s++)
+    for (int s = 0; s < SERIES_COUNT; s++) {
         free(values[s]);
+        free(partners[s]);
+    }
     pool_release(file, reader);
 }

@@ -30,7 +30,8 @@ struct pool_file {
     uint64_t measure_every;
     double settling_sweeps; /* before the first of them; INFINITY after a start from a file */
     enum update update;
-    uint64_t exchange_every;
+    uint64_t exchange_every, flip_every;
+    bool has_cold_start;
     size_t n_chains;
     struct member *members;
 };
@@ -39,7 +40,9 @@ struct pool {
     bool is_quench;
     size_t n_files, n_points, n_samples;
     struct pool_file *files;
-    struct point *points;    /* sorted by L, model, h and T */
+    /* Sorted by L, model, h and T. Where files measure the same samples at different intervals, a
+     * point comes once for each interval, since their measurements are not worth the same. */
+    struct point *points;
     uint32_t *sample_chains; /* how many chains with measurements each sample has */
 };
 
@@ -64,21 +67,48 @@ struct piece {
     uint64_t first;
     size_t count;
     const union measurement *of[SERIES_COUNT]; /* NULL for a series that is not read */
+    bool has_flips;
+    /* With flips and overlaps, the FIELD_SERIES of the chain that overlaps are taken with. */
+    const union measurement *partner[SERIES_COUNT];
 };
+
+#define FIELD_SERIES (SERIES_BIT(SERIES_MAGNETIZATION) | SERIES_BIT(SERIES_FIELD_ALIGNMENT))
 
 /* Streams the file's series that `series` names. A chain's pieces come in order; the chains whose
  * pieces alternate are consecutive, and at most `band` many. */
 void pool_scan(const struct pool_file *file, unsigned series, size_t band,
                void (*visit)(void *context, const struct piece *piece), void *context);
 
-/* H of measurement k of a piece: the bond energy and the terms of both fields. */
+/* -sum (h + h_i) s_i, at measurement k. */
+static inline double series_field_energy(const union measurement *const of[SERIES_COUNT], size_t k,
+                                         const struct point *point)
+{
+    double energy = -point->h * (double)of[SERIES_MAGNETIZATION][k].total;
+    if (of[SERIES_FIELD_ALIGNMENT])
+        energy -= point->random_field * (double)of[SERIES_FIELD_ALIGNMENT][k].total;
+    return energy;
+}
+
+/* H of measurement k of a piece. */
 static inline double piece_energy(const struct piece *piece, size_t k, const struct point *point)
 {
-    double energy = (double)piece->of[SERIES_BOND_ENERGY][k].total -
-                    point->h * (double)piece->of[SERIES_MAGNETIZATION][k].total;
-    if (piece->of[SERIES_FIELD_ALIGNMENT])
-        energy -= point->random_field * (double)piece->of[SERIES_FIELD_ALIGNMENT][k].total;
-    return energy;
+    return (double)piece->of[SERIES_BOND_ENERGY][k].total +
+           series_field_energy(piece->of, k, point);
+}
+
+/* Disorder does not make order above the pure critical point. */
+#define HIGHEST_ORDERING_T 4.512
+
+/* Turning every other spin swaps the signs of all bonds, so only the rarer sign counts. */
+static inline double point_frustration(const struct point *point)
+{
+    return point->negative_bonds < 0.5 ? point->negative_bonds : 1 - point->negative_bonds;
+}
+
+static inline bool point_is_glass(const struct point *point)
+{
+    const double end_of_ferromagnet = 0.232;
+    return point_frustration(point) > end_of_ferromagnet;
 }
 
 static inline bool point_has_disorder(const struct point *point)

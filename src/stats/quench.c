@@ -248,7 +248,7 @@ struct table quench_table(const struct pool *pool, bool keep_deviations)
     size_t most_rows = pool->n_points;
     for (size_t p = 0; p < pool->n_points; p++)
         most_rows += scan.histories[p].n_times;
-    struct table table = {true, 0, allocate(most_rows, sizeof *table.rows)};
+    struct table table = {.is_quench = true, .rows = allocate(most_rows, sizeof *table.rows)};
     for (size_t p = 0; p < pool->n_points; p++) {
         struct history *history = &scan.histories[p];
         struct row *rows = table.rows + table.n_rows;

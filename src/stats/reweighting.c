@@ -39,11 +39,14 @@ struct reweighting {
 struct destination {
     const struct curve *curve;
     size_t run;
+    double mean_e, bins_per_e;
 };
 
 struct histogram_scan {
+    const struct pool *pool;
+    const struct table *table;
     const struct pool_file *file;
-    const struct destination *destinations; /* of each point */
+    const struct destination *destinations; /* of each row */
 };
 
 static double energy_width(const struct row *row)
@@ -97,31 +100,46 @@ static void prepare(struct curve *curve, size_t most_blocks)
     reweighting->log_denominator = allocate(n_bins, sizeof(double));
 }
 
+static void record_values(const struct destination *to, size_t block,
+                          const struct quantities *values, double weight)
+{
+    const struct reweighting *reweighting = to->curve->reweighting;
+    double place =
+        (values->of[QUANTITY_E] - to->mean_e) * to->bins_per_e + HISTOGRAM_REACH * BINS_PER_SIGMA;
+    size_t bin = to->run * RUN_BINS + (place < 0 ? 0 : (size_t)fmin(place, RUN_BINS - 1));
+    moments_record(bin_moments(reweighting, bin) + block, values, &reweighting->origin, weight);
+}
+
+/* A measurement counts by how independent it is. Under flips it shares its weight with its mirror
+ * image, which has another energy. */
 static void record_piece(void *context, const struct piece *piece)
 {
     const struct histogram_scan *scan = context;
     const struct member *member = &scan->file->members[piece->chain];
-    struct destination destination = scan->destinations[member->point];
-    if (!destination.curve)
+    const struct destination *to = &scan->destinations[scan->table->row_of_point[member->point]];
+    if (!to->curve)
         return;
-    const struct reweighting *reweighting = destination.curve->reweighting;
-    const struct row *row = destination.curve->rows[destination.run];
-    double sites = (double)site_count(row->point.side), per_site = 1 / sites;
-    double bins_per_e = BINS_PER_SIGMA * sites / energy_width(row);
+    const struct point *point = &scan->pool->points[member->point];
+    double worth = 0.5 / scan->table->point_taus[member->point];
+    double per_site = 1 / (double)site_count(point->side);
     double per_measurement = 1 / (double)scan->file->count;
     for (size_t k = 0; k < piece->count; k++) {
-        struct quantities values = piece_quantities(piece, k, &row->point, per_site);
-        double place = (values.of[QUANTITY_E] - row->of[OBS_E].value) * bins_per_e +
-                       HISTOGRAM_REACH * BINS_PER_SIGMA;
-        size_t bin = place < 0 ? 0 : (size_t)place;
-        bin = destination.run * RUN_BINS + least(bin, RUN_BINS - 1);
-        size_t block = block_of(&row->point, member, (double)(piece->first + k) * per_measurement,
-                                reweighting->blocking.n_blocks);
-        moments_record(bin_moments(reweighting, bin) + block, &values, &reweighting->origin);
+        size_t block = block_of(point, member, (double)(piece->first + k) * per_measurement,
+                                to->curve->reweighting->blocking.n_blocks);
+        struct quantities values = piece_quantities(piece, k, point, per_site);
+        double field_energy = series_field_energy(piece->of, k, point);
+        double mirror =
+            piece->has_flips && point->h != 0 ? mirror_weight(field_energy, point->beta) : 0;
+        record_values(to, block, &values, worth * (1 - mirror));
+        if (mirror == 0)
+            continue;
+        values.of[QUANTITY_E] -= 2 * field_energy * per_site;
+        values.of[QUANTITY_M] *= -1;
+        record_values(to, block, &values, worth * mirror);
     }
 }
 
-/* Leaves each block out in turn, and counts a run by its independent measurements. */
+/* Leaves each block out in turn. */
 static void form_jackknife_samples(const struct curve *curve)
 {
     const struct reweighting *reweighting = curve->reweighting;
@@ -137,10 +155,8 @@ static void form_jackknife_samples(const struct curve *curve)
         for (size_t j = 0; j <= n_blocks; j++) {
             struct moments rest = total;
             moments_add(&rest, &moments[j], -1);
-            moments[j] = (struct moments){0};
-            if (rest.count > 0)
-                moments_add(&moments[j], &rest,
-                            0.5 / curve->rows[bin / RUN_BINS]->tau_measurements);
+            /* Less than this is what rounding leaves of a bin with nothing else in it. */
+            moments[j] = rest.count > 1e-9 * total.count ? rest : (struct moments){0};
         }
     }
 }
@@ -275,13 +291,15 @@ void reweighting_attach(struct curves *curves, const struct pool *pool, const st
     for (struct curve *curve = curves->of; curve < curves->of + curves->count; curve++) {
         prepare(curve, most_blocks);
         for (size_t k = 0; k < curve->n_rows; k++)
-            destinations[curve->rows[k] - table->rows] = (struct destination){curve, k};
+            destinations[curve->rows[k] - table->rows] = (struct destination){
+                curve, k, curve->rows[k]->of[OBS_E].value,
+                BINS_PER_SIGMA * (double)site_count(curve->side) / energy_width(curve->rows[k])};
     }
     unsigned series = SERIES_BIT(SERIES_BOND_ENERGY) | SERIES_BIT(SERIES_MAGNETIZATION) |
                       SERIES_BIT(SERIES_STRUCTURE_FACTOR);
     for (const struct pool_file *file = pool->files; file < pool->files + pool->n_files; file++)
         pool_scan(file, series, file->n_chains, record_piece,
-                  &(struct histogram_scan){file, destinations});
+                  &(struct histogram_scan){pool, table, file, destinations});
     free(destinations);
     for (size_t c = 0; c < curves->count; c++) {
         form_jackknife_samples(&curves->of[c]);

@@ -3,13 +3,16 @@
 #include "fail.h"
 #include "integers.h"
 #include "packed.h"
+#include "stats/branches.h"
 #include "stats/ladder.h"
+#include "stats/merge.h"
 #include "stats/quench.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #define TIME_BLOCKS 128
+#define MOST_MISSED_SHARE 0.01   /* less than this only widens the errors */
 #define BINS_IN_MEMORY (1 << 20) /* 120 MB */
 
 /* The tallies of a sample and of a point exist from their first chain to their last. */
@@ -23,6 +26,7 @@ struct sample_tally {
 /* With one sample the jackknife runs over blocks of time, and with several over samples. */
 struct point_tally {
     struct health health;
+    struct branches branches;
     size_t n_samples;
     double inverse_lengths; /* the sum over samples of 1 / measurements */
     struct quantities origin;
@@ -132,6 +136,46 @@ static void allow_for_finite_time(struct row *row, const struct verdict *verdict
         row->of[id].error = hypot(row->of[id].error, scale * bias[id]);
 }
 
+static struct observables change_by_mirror_images(const struct averages *total,
+                                                  const struct point *point, double share)
+{
+    struct averages mixed = branches_mix_in(*total, point, share);
+    struct observables change = observables_from(&mixed, point, point->beta);
+    struct observables before = observables_from(total, point, point->beta);
+    for (int id = 0; id < OBS_COUNT; id++)
+        change.of[id] = isnan(change.of[id]) ? 0 : change.of[id] - before.of[id];
+    return change;
+}
+
+static void allow_for_rare_samples(struct row *row, const struct averages *total)
+{
+    struct observables change =
+        change_by_mirror_images(total, &row->point, branches_rare_sample_share(&row->point));
+    for (int id = 0; id < OBS_COUNT; id++)
+        if (SIGNED_OBSERVABLES & OBS_BIT(id))
+            row->of[id].error = hypot(row->of[id].error, change.of[id]);
+}
+
+/* Once the ladders have had their say. */
+static void allow_for_missed_branch(struct row *row)
+{
+    if (row->missed_share > MOST_MISSED_SHARE)
+        row->status = status_first_of(row->status, STATUS_TRAPPED);
+    else if (row->missed_share > 0)
+        for (int id = 0; id < OBS_COUNT; id++)
+            row->of[id].error = hypot(row->of[id].error, row->if_missed.of[id] * row->missed_share /
+                                                             MOST_MISSED_SHARE);
+}
+
+/* The square of a mean that is lost in its noise can be too small by nine times its variance. */
+static void allow_for_squared_mean(struct row *row)
+{
+    double m_error = row->of[OBS_M].error;
+    if (row->point.n_samples == 1 && row->point.h == 0)
+        row->of[OBS_CHI_DISCONNECTED].error +=
+            3 * (double)site_count(row->point.side) * m_error * m_error;
+}
+
 static void finish_point(struct point_tally *tally, struct row *row, bool keep_deviations)
 {
     const struct point *point = &row->point;
@@ -141,6 +185,9 @@ static void finish_point(struct point_tally *tally, struct row *row, bool keep_d
     row->status = verdict.status;
     row->tau_sweeps = verdict.tau_sweeps;
     row->tau_measurements = verdict.tau_measurements;
+    row->turns_freely = branches_turn_freely(&tally->branches, point, &values);
+    row->missed_share = row->turns_freely ? 0 : tally->branches.missed / tally->branches.n_chains;
+    row->if_missed = change_by_mirror_images(&total, point, MOST_MISSED_SHARE);
 
     struct blocking blocking =
         blocking_for((double)point->n_measurements, verdict.tau_measurements, TIME_BLOCKS);
@@ -150,13 +197,18 @@ static void finish_point(struct point_tally *tally, struct row *row, bool keep_d
     /* Without an autocorrelation time, only separate samples or chains can give an error. */
     bool has_errors =
         !isnan(verdict.tau_measurements) || point->n_samples > 1 || point->n_units >= row->n_blocks;
-    for (int id = 0; id < OBS_COUNT; id++)
-        row->of[id] = (struct estimate){
-            values.of[id], has_errors ? observables_error(deviations, row->n_blocks, id) : NAN};
+    for (int id = 0; id < OBS_COUNT; id++) {
+        double error = has_errors ? observables_error(deviations, row->n_blocks, id) : NAN;
+        if (!has_short_tails(point, &values))
+            error *= observables_widening(deviations, row->n_blocks, id, values.of[id]);
+        row->of[id] = (struct estimate){values.of[id], error};
+    }
     if (point->n_samples > 1)
         allow_for_finite_time(row, &verdict, tally->inverse_lengths / (double)point->n_samples);
     else if (row->status != STATUS_OK && point->n_units < row->n_blocks)
         allow_for_stuck_chains(row, tally);
+    allow_for_rare_samples(row, &total);
+    allow_for_squared_mean(row);
     if (point->n_measurements == point->n_samples) /* one value has no variance */
         row->of[OBS_CHI] = row->of[OBS_C] = row->of[OBS_CHI_CONNECTED] =
             (struct estimate){NAN, NAN};
@@ -199,6 +251,8 @@ static void finish_chain(struct tally *tally, const struct member *member,
 
     struct sample_tally *sample = tally->samples[member->sample];
     struct moments chain = sum_moments(trace->bins, trace->n_bins + 1);
+    struct averages averages = moments_average(&chain, &sample->origin);
+    branches_add_chain(&point_tally->branches, trace, &averages, point, tally->file);
     moments_add(&sample->moments, &chain, 1);
     for (int i = 0; i < FLUCTUATING_COUNT; i++)
         sample->squared_means[i] += chain.sum[i] * chain.sum[i] / chain.count;
@@ -220,7 +274,8 @@ static void record_piece(void *context, const struct piece *piece)
     struct sample_tally **sample = &tally->samples[member->sample];
     if (!*sample) {
         *sample = allocate(1, sizeof **sample);
-        (*sample)->origin = piece_quantities(piece, 0, point, 1 / (double)site_count(point->side));
+        (*sample)->origin =
+            piece_mirrored_quantities(piece, 0, point, 1 / (double)site_count(point->side));
     }
     struct trace **trace = &tally->traces[piece->chain];
     if (piece->first == 0)
@@ -246,7 +301,7 @@ struct table table_compute(const struct pool *pool, bool keep_deviations)
     if (pool->is_quench)
         return quench_table(pool, keep_deviations);
     struct tally tally = {.pool = pool,
-                          .keep_deviations = keep_deviations,
+                          .keep_deviations = keep_deviations || merge_is_needed(pool),
                           .samples = allocate(pool->n_samples, sizeof(struct sample_tally *)),
                           .points = allocate(pool->n_points, sizeof(struct point_tally *)),
                           .rows = allocate(pool->n_points, sizeof *tally.rows)};
@@ -264,7 +319,9 @@ struct table table_compute(const struct pool *pool, bool keep_deviations)
     free(tally.samples);
     free(tally.points);
     ladder_report(pool, tally.rows);
-    return (struct table){false, pool->n_points, tally.rows};
+    for (size_t p = 0; p < pool->n_points; p++)
+        allow_for_missed_branch(&tally.rows[p]);
+    return merge_rows(tally.rows, pool->n_points);
 }
 
 void table_free(struct table *table)
@@ -274,4 +331,6 @@ void table_free(struct table *table)
         free(table->rows[r].correlation);
     }
     free(table->rows);
+    free(table->row_of_point);
+    free(table->point_taus);
 }

@@ -15,6 +15,12 @@ struct row {
     size_t n_blocks;
     struct observables *deviations; /* see jackknife_deviations; only if they were asked for */
 
+    /* In a field: see branches.h. `if_missed` is how far each value would move if the largest
+     * share that passes were really missing. */
+    double missed_share;
+    struct observables if_missed;
+    bool turns_freely;
+
     double swap_rate;   /* with the next hotter rung; NAN for the hottest, and without tempering */
     double round_trips; /* per ladder; NAN without tempering */
 
@@ -26,7 +32,10 @@ struct row {
 struct table {
     bool is_quench;
     size_t n_rows;
-    struct row *rows; /* outside a quench, row i is the pool's point i */
+    struct row *rows;
+    /* Outside a quench, for each point of the pool: its row, and its own tau in measurements. */
+    size_t *row_of_point;
+    double *point_taus;
 };
 
 struct table table_compute(const struct pool *pool, bool keep_deviations);

@@ -40,6 +40,21 @@ static void record_changes(struct trace *trace, const struct piece *piece)
     trace->bond_energy = energies[piece->count - 1].total;
 }
 
+static void record_branch(struct trace *trace, const struct piece *piece, const struct point *point)
+{
+    if (piece->first == 0)
+        trace->flip_cost.first = -2 * point->beta * series_field_energy(piece->of, 0, point);
+    for (size_t k = 0; k < piece->count; k++) {
+        int64_t now = piece->of[SERIES_MAGNETIZATION][k].total;
+        trace->sign_changes += (double)now * (double)trace->magnetization < 0;
+        trace->magnetization = now ? now : trace->magnetization;
+        double offset =
+            -2 * point->beta * series_field_energy(piece->of, k, point) - trace->flip_cost.first;
+        trace->flip_cost.sum += offset;
+        trace->flip_cost.squares += offset * offset;
+    }
+}
+
 static void record_extremes(struct trace *trace, const struct quantities *values,
                             const struct quantities *origin)
 {
@@ -58,18 +73,20 @@ void trace_record(struct trace *trace, const struct piece *piece, const struct p
 {
     double per_site = 1 / (double)site_count(point->side);
     if (piece->first == 0) {
-        struct quantities values = piece_quantities(piece, 0, point, per_site);
+        struct quantities values = piece_mirrored_quantities(piece, 0, point, per_site);
         for (int i = 0; i < FLUCTUATING_COUNT; i++)
             trace->first[i] = values.of[i] - origin->of[i];
     }
     record_changes(trace, piece);
+    if (point_has_field(point))
+        record_branch(trace, piece, point);
 
     for (size_t k = 0, bin = piece->first / trace->bin_width; k < piece->count; bin++) {
         uint64_t end = (bin + 1) * trace->bin_width - piece->first;
         struct moments moments = trace->bins[bin];
         for (; k < end && k < piece->count; k++) {
-            struct quantities values = piece_quantities(piece, k, point, per_site);
-            moments_record(&moments, &values, origin);
+            struct quantities values = piece_mirrored_quantities(piece, k, point, per_site);
+            moments_record(&moments, &values, origin, 1);
             if (bin >= trace->late_from)
                 record_extremes(trace, &values, origin);
         }
