@@ -1,9 +1,10 @@
-"""The sections on what surrounds the sweeps: starting, summarising, and memory."""
+"""The sections on what surrounds the sweeps: starting, flips, summarising, and memory."""
 
+from dataclasses import replace
 from statistics import median
 
 from machine import Machine, Work, execute
-from report import Report
+from report import Report, rate
 
 STARTS = 5
 
@@ -42,6 +43,35 @@ def gpu_start(machine: Machine, report: Report) -> None:
     with report.row("the job, beyond the context") as cells:
         beyond = [job - context for job, context in zip(jobs, contexts, strict=True)]
         cells += [*spread(beyond), report.at_most(median(beyond), 200)]
+
+
+def flips(machine: Machine, report: Report, shapes: list[Work]) -> None:
+    report.table(
+        f"{'GPU' if shapes[0].backend == 'cuda' else 'CPU'}: whole-lattice flips",
+        "Cost is the extra time of the default `run.flip_every` at T = 3, the best of two runs each.",
+        *("Work", "flips/ns", "Without", "Cost", "Target"),
+    )
+    for shape in shapes:
+        for field in ("h=0.0001", "random_field=0.5"):
+            work = shape.setting("model.T=3", f"model.{field}", "run.observables=none")
+            with report.row(f"{shape.name}, {field}") as cells:
+                pair = (work, work.setting("run.flip_every=0"))
+                rates = [machine.run(each, machine.sweeps(work)).rate for each in pair * 2]
+                flipped, without = max(rates[::2]), max(rates[1::2])
+                cost = without / flipped - 1
+                cells += [rate(flipped), rate(without), f"{cost:.1%}"]
+                cells.append(report.at_most(cost, 0.03, "{:.0%}"))
+
+
+def gpu_flips(machine: Machine, report: Report) -> None:
+    shapes = [(512, 1, 0.3), (64, 1, 0.08), (16, 8000, 0.1), (8, 100, 0.02)]
+    flips(machine, report, [Work("cuda", side, chains, length=n) for side, chains, n in shapes])
+
+
+def cpu_flips(machine: Machine, report: Report) -> None:
+    core = Work("cpu", 128, threads=1, length=0.4)
+    small = [replace(core, side=side, replicas=64, length=side / 80) for side in (16, 8)]
+    flips(machine, report, [core, *small])
 
 
 def summary(machine: Machine, report: Report) -> None:

@@ -9,7 +9,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* A chain while it is being sorted. */
 struct entry {
@@ -343,83 +342,4 @@ void pool_release(const struct pool_file *file, struct reader *reader)
         reader_close(reader);
     else
         reader_rest(reader);
-}
-
-static uint64_t next_multiple(uint64_t from, uint64_t step, uint64_t limit)
-{
-    return least((from / step + 1) * step, limit);
-}
-
-/* Reads, in the place of each chain of the block, the series of its partner. That is the next
- * replica, one ladder further on in its group, or for the last replica the first. */
-static void read_partners(struct reader *reader, enum series series, struct block block,
-                          union measurement *values)
-{
-    const struct job *job = &reader_info(reader)->job;
-    size_t group = job->group_chains, step = group / job->size->replicas;
-    if (block.chain % group == 0 && block.n_chains % group == 0) {
-        union measurement *own = allocate(block.n_chains * block.count, sizeof *own);
-        reader_series(reader, series, block, own);
-        for (size_t c = 0; c < block.n_chains; c++)
-            memcpy(values + c * block.count,
-                   own + (c - c % group + (c + step) % group) * block.count,
-                   block.count * sizeof *own);
-        free(own);
-        return;
-    }
-    for (size_t c = block.chain, end = c + block.n_chains; c < end;) {
-        size_t own = c % group, partner = (own + step) % group;
-        struct block run = {c - own + partner, least(group - greatest(own, partner), end - c),
-                            block.first, block.count};
-        reader_series(reader, series, run, values + (c - block.chain) * block.count);
-        c += run.n_chains;
-    }
-}
-
-void pool_scan(const struct pool_file *file, unsigned series, size_t band,
-               void (*visit)(void *context, const struct piece *piece), void *context)
-{
-    if (!file->count)
-        return;
-    struct reader *reader = pool_acquire(file);
-    struct block tile = reader_tile(reader);
-    series &= reader_info(reader)->series;
-    bool mirrors_overlaps = file->flip_every && series & SERIES_BIT(SERIES_OVERLAP);
-    union measurement *values[SERIES_COUNT] = {0}, *partners[SERIES_COUNT] = {0};
-    for (int s = 0; s < SERIES_COUNT; s++) {
-        if (series & SERIES_BIT(s))
-            values[s] = allocate(tile.n_chains * tile.count, sizeof *values[s]);
-        if (mirrors_overlaps && series & FIELD_SERIES & SERIES_BIT(s))
-            partners[s] = allocate(tile.n_chains * tile.count, sizeof *partners[s]);
-    }
-
-    uint64_t end = file->first + file->count;
-    for (struct block block = {0}; block.chain < file->n_chains; block.chain += block.n_chains) {
-        block.n_chains = next_multiple(block.chain, tile.n_chains, file->n_chains) - block.chain;
-        if (block.n_chains > band)
-            block.n_chains = band;
-        for (block.first = file->first; block.first < end; block.first += block.count) {
-            block.count = next_multiple(block.first, tile.count, end) - block.first;
-            for (int s = 0; s < SERIES_COUNT; s++) {
-                if (values[s])
-                    reader_series(reader, s, block, values[s]);
-                if (partners[s])
-                    read_partners(reader, s, block, partners[s]);
-            }
-            for (size_t c = 0; c < block.n_chains; c++) {
-                struct piece piece = {block.chain + c, block.first - file->first, block.count,
-                                      .has_flips = file->flip_every > 0};
-                for (int s = 0; s < SERIES_COUNT; s++) {
-                    piece.of[s] = values[s] ? values[s] + c * block.count : NULL;
-                    piece.partner[s] = partners[s] ? partners[s] + c * block.count : NULL;
-                }
-                visit(context, &piece);
-            }
-        }
-    }
-    for (int s = 0; s < SERIES_COUNT; s++) {
-        free(values[s]);
-        free(partners[s]);
-    }
-    pool_release(file, reader);
 }
