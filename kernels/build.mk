@@ -30,9 +30,12 @@ KNOWN_ARCH := $(shell $(NVCC) --list-gpu-arch | cut -d_ -f2 | sort -n)
 # CUDA_ARCH is a list of compute capabilities, or else nvcc's own options. Each gets machine code,
 # since a driver refuses the PTX of a toolkit newer than itself. The PTX is for all other GPUs.
 CUDA_ARCH ?= $(filter $(KNOWN_ARCH),60 70 75 80 86 89 90 100 120)
-gencode = -gencode arch=compute_$(2),code=$(1)_$(2)
-ARCH_FLAGS := $(if $(filter -%,$(CUDA_ARCH)),$(CUDA_ARCH),\
-    $(foreach arch,$(CUDA_ARCH),$(call gencode,sm,$(arch))) $(call gencode,compute,$(word 1,$(KNOWN_ARCH))))
+# Ampere and Ada share a pass of the compiler's front end, as do Hopper and Blackwell. That is quicker,
+# and the front end of CUDA 12.8 for Blackwell gives the main kernel over a kilobyte of stack.
+front_end = $(if $(filter 8%,$(1)),80,$(if $(filter 1%,$(1)),90,$(1)))
+ARCH_FLAGS := $(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(call front_end,$(arch)),code=sm_$(arch)) \
+    $(foreach arch,$(firstword $(KNOWN_ARCH)),-gencode arch=compute_$(arch),code=compute_$(arch))
+ARCH_FLAGS := $(if $(filter -%,$(CUDA_ARCH)),$(CUDA_ARCH),$(ARCH_FLAGS))
 NVCC_FLAGS := -std=c++17 -O3 $(ARCH_FLAGS) -Xfatbin=-compress-all -Wno-deprecated-gpu-targets \
     -fmad=false -Xptxas=-v -Xcompiler=-Wall,-Wextra,-fno-exceptions -Ikernels -Itests \
     $(call when,CHECKED,-DISING_CHECKED) $(call when,WERROR,-Werror=all-warnings -Xcompiler=-Werror)
