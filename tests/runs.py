@@ -3,13 +3,14 @@
 import os
 import re
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
 import numpy as np
 
-from support import ISING, ising, wait_until, write_config
+from support import ISING, ising, run, wait_until, write_config
 
 STOPPED = 75
 # The first stretch is at most 64 sweeps, and the time limit counts from its end.
@@ -122,3 +123,13 @@ def running(*arguments, until=None, **options):
             yield process
         finally:
             process.kill()
+
+
+def peak_kilobytes(*arguments, **options):
+    """A child's peak starts from its parent's size, so the parent is a fresh, small interpreter."""
+    launcher = (
+        "import os, sys; _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], "
+        "sys.argv[1:]), 0); print(usage.ru_maxrss); sys.exit(status != 0)"
+    )
+    done = run(sys.executable, "-S", "-c", launcher, ISING, *arguments, **options)
+    return int(done.stdout.split()[-1])

@@ -2,13 +2,21 @@
 
 import os
 import resource
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from runs import MODELS, STOP_AT_ONCE, STOPPED, assert_same_data, command, datasets, model
+from runs import (
+    MODELS,
+    STOP_AT_ONCE,
+    STOPPED,
+    assert_same_data,
+    command,
+    datasets,
+    model,
+    peak_kilobytes,
+)
 from support import ISING, ROOT, ising, run, simulate
 
 
@@ -90,13 +98,11 @@ def few_open_files(count):
 @pytest.mark.parametrize("count", [40, pytest.param(400, marks=pytest.mark.slow)])
 def test_many_shards_need_few_open_files_and_little_memory(count):
     settings = {"L": 4, "replicas": count, "snapshot_every": 20}
-    arguments = (ISING, "collect", *run_shards(count, **settings), "-o", "joined.h5")
-    with subprocess.Popen(arguments, preexec_fn=few_open_files(30)) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
+    arguments = ("collect", *run_shards(count, **settings), "-o", "joined.h5")
+    peak = peak_kilobytes(*arguments, preexec_fn=few_open_files(30))
     assert_same_data("joined.h5", simulate("whole.h5", **settings))
     if count > 100:
-        assert usage.ru_maxrss < 150 * count  # kB; an open HDF5 file takes over 500
+        assert peak < 150 * count  # kB; an open HDF5 file takes over 500
 
 
 def test_running_out_of_open_files_is_not_blamed_on_a_file():

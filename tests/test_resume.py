@@ -1,11 +1,9 @@
 """However a run is stopped, killed, cut into waves or extended, its data are an unbroken run's."""
 
-import os
 import random
 import re
 import resource
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -26,10 +24,11 @@ from runs import (
     limit_for_waves,
     model,
     parts_of,
+    peak_kilobytes,
     resumed_from,
     running,
 )
-from support import ISING, ising, simulate, summary, write_config
+from support import ising, simulate, summary, write_config
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -286,10 +285,7 @@ def test_a_start_that_does_not_match_is_refused(changes, cause):
 
 def peak_megabytes(**settings):
     config = write_config("big.ini", backend="cpu", thermalize=0, **settings)
-    with subprocess.Popen([ISING, config, "--overwrite"], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss / 1000
+    return peak_kilobytes(config, "--overwrite") / 1000
 
 
 @pytest.mark.slow
