@@ -22,9 +22,11 @@ KERNEL_INLINE bool flip_is_accepted(const struct problem *problem, const struct 
     int64_t sites = layout_sites(&problem->model.layout);
     double cost = 2 * (chain->h * (double)(2 * (int64_t)spins.up - sites) +
                        problem->random_field * (double)(2 * (int64_t)spins.aligned - sites));
-    double boltzmann = cost == 0 ? 1 : portable_decay(chain->beta * fabs(cost));
-    bool goes_uphill =
-        stream_uniform(chain->key, sweeps_done, PURPOSE_FLIP) * (1 + boltzmann) < boltzmann;
+    double x = cost == 0 ? 0 : chain->beta * fabs(cost);
+    double uniform = stream_uniform(chain->key, sweeps_done, PURPOSE_FLIP);
+    /* The first terms of exp(x) settle most offers, at a tenth of its cost. */
+    bool goes_uphill = uniform * (1 + x * (1 + x * (0.5 + x * 0.125))) < 1 &&
+                       uniform * (1 + portable_decay(x)) < portable_decay(x);
     return goes_uphill == (cost >= 0);
 }
 

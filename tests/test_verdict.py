@@ -1,10 +1,10 @@
 """`ok` means right: the verdict itself, calibrated over models, temperatures and kinds of run.
 
-A region is all the runs with one model, T, start, update or length; each column is one too. In every
-region at least 98% of the `ok` values must lie within three errors of the truth, and at least 90% of
-the adequate runs must be `ok`. The values of a row miss together, so a finer region would hold too
-few rows to tell 98% from 99.7%. The truth is exact, or comes from far more tempering, whose own error
-is allowed for. `pytest -s` shows the rates.
+A region is all the runs with one model, T, start, update or length; each column is one too. In
+every region at least 98% of the `ok` values must lie within three errors of the truth, and at least
+90% of the adequate runs must be `ok`. The values of a row miss together, so a finer region would
+hold too few rows to tell 98% from 99.7%. The truth is exact, or comes from far more tempering,
+whose own error is allowed for. `pytest -s` shows the rates.
 """
 
 import itertools
@@ -132,7 +132,7 @@ def test_disorder_averages_against_many_tempered_samples():
 
 
 def test_lattices_that_cannot_turn_by_themselves_against_tempering():
-    """At L = 8 a random field makes flips rare too. Each run is of one sample, with its own truth."""
+    """At L = 8 a random field makes flips rare too. Each run is of one sample."""
     calibration, draw = Calibration(), random.Random(3)
     for strength, sample in itertools.product([0.1, 0.5, 1], range(8)):
         model = {"L": 8, "random_field": strength, "disorder_seed": sample}
