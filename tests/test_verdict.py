@@ -57,7 +57,9 @@ class Calibration:
         length = "long" if is_adequate else "short"
         for row in summary(simulate("run.h5", "--overwrite", **settings)):
             T = round(row["T"], 3)
-            regions = (model, f"T = {T:g}", settings["start"], settings["update"], length)
+            band = "T < 3" if T < 3 else "3 < T < 5" if T < 5 else "T > 5"
+            place = band if "samples" in settings else f"T = {T:g}"  # such rows are dear, so few
+            regions = (model, place, settings["start"], settings["update"], length)
             # Metropolis turns nearly every spin on every sweep at T = 1000, and needs far longer.
             is_suited = T < 1000 or settings["update"] == "heatbath"
             if T in truths:
@@ -120,14 +122,15 @@ def test_one_sample_against_long_tempering():
 
 
 def test_disorder_averages_against_many_tempered_samples():
+    """Each T has its own runs: an unlucky set of samples would miss at all of them together."""
     calibration, draw = Calibration(), random.Random(2)
     for kind, disorder in DISORDERS.items():
-        model = {"L": 4, "T": TEMPERATURES, **disorder}
-        truths = tempered(samples=300, thermalize=500, sweeps=3000, **model)
-        for sweeps in [5000] * 4 + [None] * 26:
-            samples = 24 if sweeps else draw.choice([2, 5, 12, 16, 20, 32])
-            run = drawn_run(draw, sweeps)
-            calibration.add_run(kind, truths, bool(sweeps), samples=samples, **model, **run)
+        model = {"L": 4, **disorder}
+        truths = tempered(T=TEMPERATURES, samples=300, thermalize=500, sweeps=3000, **model)
+        for T, sweeps in itertools.product(TEMPERATURES, [4000] * 3 + [None] * 20):
+            samples = 24 if sweeps else draw.choice([2, 12, 16, 16, 20, 32])
+            run = {"T": T, "samples": samples, **drawn_run(draw, sweeps)}
+            calibration.add_run(kind, truths, bool(sweeps), **model, **run)
     calibration.check()
 
 

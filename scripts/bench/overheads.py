@@ -48,7 +48,7 @@ def gpu_start(machine: Machine, report: Report) -> None:
 def flips(machine: Machine, report: Report, shapes: list[Work]) -> None:
     report.table(
         f"{'GPU' if shapes[0].backend == 'cuda' else 'CPU'}: whole-lattice flips",
-        "Cost is the extra time of the default `run.flip_every` at T = 3, the best of two runs each.",
+        "Cost is the extra time of the default `run.flip_every` at T = 3; best of two runs.",
         *("Work", "flips/ns", "Without", "Cost", "Target"),
     )
     for shape in shapes:

@@ -245,7 +245,8 @@ struct verdict health_finish(struct health *health, const struct point *point,
     found[STATUS_FROZEN] = point->T == 0 || (changes < CHANGES_NEEDED && chances >= 49);
     found[STATUS_DISAGREE] = replicas_disagree(health, point, &verdict);
     found[STATUS_TRAPPED] = health->has_slabs;
-    double spacing = has_short_tails(point, values) ? 1 : 2 * fmax(verdict.tau_measurements, 0.5);
+    /* The squares that make a variance lose their memory twice as fast as the values. */
+    double spacing = has_short_tails(point, values) ? 1 : fmax(verdict.tau_measurements, 0.5) + 0.5;
     found[STATUS_SHORT] |= (double)point->n_measurements < VALUES_NEEDED * spacing;
     found[STATUS_UNCHECKED] =
         could_hide && health->chains_apart < 2 * point->n_samples && !is_tempered;

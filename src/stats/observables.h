@@ -121,9 +121,9 @@ static inline double mirror_weight(double field_energy, double beta)
 /* The same averaged with the mirror image, at their exact weights. That keeps the means of a chain
  * in equilibrium, rids them of the noise of the sign, and counts a branch too rare to be visited.
  */
-static inline struct quantities piece_mirrored_quantities(const struct piece *piece, size_t k,
-                                                          const struct point *point,
-                                                          double per_site)
+__attribute__((always_inline)) static inline struct quantities
+piece_mirrored_quantities(const struct piece *piece, size_t k, const struct point *point,
+                          double per_site)
 {
     struct quantities values = piece_quantities(piece, k, point, per_site);
     if (!piece->has_flips || !point_has_field(point))
