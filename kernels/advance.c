@@ -2,37 +2,32 @@
 #include "batch_state.h"
 #include "fail.h"
 
-static uint64_t smaller(uint64_t a, uint64_t b)
+static void clear_slots(struct batch *batch, struct slot slot)
 {
-    return a < b ? a : b;
-}
-
-static void clear_rows(struct batch *batch, struct row row)
-{
-    size_t totals = (size_t)batch->columns * batch->problem.chains * row.count;
+    size_t totals = (size_t)batch->columns * batch->problem.chains * slot.count;
     if (totals > 0)
-        batch->backend->fill(batch->engine, REGION_TOTALS, row.offset * sizeof(int64_t), 0,
+        batch->backend->fill(batch->engine, REGION_TOTALS, slot.offset * sizeof(int64_t), 0,
                              totals * sizeof(int64_t));
 }
 
-/* Energies for a round of swaps that follows no measurement go into the one row to spare. */
-static struct row tally_into_spare_row(struct batch *batch)
+/* Energies for a round of swaps that follows no measurement go into the one slot to spare. */
+static struct slot tally_into_spare_slot(struct batch *batch)
 {
-    struct row spare = {(size_t)batch->columns * batch->problem.chains * batch->max_measurements, 1,
+    struct slot spare = {(size_t)batch->columns * batch->problem.chains * batch->max_measurements, 1,
                         0};
-    clear_rows(batch, spare);
+    clear_slots(batch, spare);
     batch->backend->observe(batch->engine, TALLIED_SERIES, spare);
     return spare;
 }
 
 /* Sweeps from `now` to `stop`, and returns how many measurements were tallied on the way. */
-static size_t sweep_and_tally(struct batch *batch, const struct stretch *whole, struct row row,
+static size_t sweep_and_tally(struct batch *batch, const struct stretch *whole, struct slot slot,
                               uint64_t now, uint64_t stop)
 {
-    struct stretch rest = {now, whole->to, measurement_time(whole, row.index), whole->measure_every,
-                           batch->problem.model.layout.odd ? 0 : row.count - row.index};
+    struct stretch rest = {now, whole->to, measurement_time(whole, slot.index), whole->measure_every,
+                           batch->problem.model.layout.odd ? 0 : slot.count - slot.index};
     struct stretch part = stretch_cut(&rest, stop - now);
-    batch->backend->sweep(batch->engine, part, row);
+    batch->backend->sweep(batch->engine, part, slot);
     return part.measurements;
 }
 
@@ -45,19 +40,19 @@ void batch_begin(struct batch *batch, struct stretch stretch)
                        measurement_time(&stretch, count - 1) > stretch.to)))
         fail("internal error: a stretch does not fit its batch");
     batch->pending = count;
-    struct row row = {0, count, 0};
-    clear_rows(batch, row);
+    struct slot slot = {0, count, 0};
+    clear_slots(batch, slot);
 
     /* What a sweep does not tally on its way is observed while it pauses. */
     unsigned all = batch->problem.series;
     unsigned untallied = batch->problem.model.layout.odd ? all : all & ~TALLIED_SERIES;
     uint64_t every = batch->exchange_every;
     for (uint64_t now = stretch.from;;) {
-        struct row current = row;
-        bool measured = measurement_time(&stretch, row.index) == now;
+        struct slot current = slot;
+        bool measured = measurement_time(&stretch, slot.index) == now;
         if (measured) {
-            batch->backend->observe(batch->engine, now == stretch.from ? all : untallied, row);
-            row.index++;
+            batch->backend->observe(batch->engine, now == stretch.from ? all : untallied, slot);
+            slot.index++;
         }
         if (now == stretch.to)
             return;
@@ -65,14 +60,14 @@ void batch_begin(struct batch *batch, struct stretch stretch)
         if (every > 0) {
             if (now > 0 && now % every == 0)
                 batch->backend->exchange(batch->engine, now / every,
-                                         measured ? current : tally_into_spare_row(batch));
-            stop = smaller(stop, now + (every - now % every));
+                                         measured ? current : tally_into_spare_slot(batch));
+            stop = least(stop, now + (every - now % every));
         }
         if (untallied)
-            stop = smaller(stop, measurement_time(&stretch, row.index));
-        size_t tallied = sweep_and_tally(batch, &stretch, row, now, stop);
+            stop = least(stop, measurement_time(&stretch, slot.index));
+        size_t tallied = sweep_and_tally(batch, &stretch, slot, now, stop);
         if (!untallied)
-            row.index += tallied;
+            slot.index += tallied;
         now = stop;
     }
 }

@@ -4,7 +4,7 @@
 #define ISING_BACKEND_H
 
 #include "batch.h"
-#include "rule.h"
+#include "multispin/rule.h"
 
 enum region {
     REGION_SPINS,       /* uint32_t: the arrays of each chain */
@@ -47,14 +47,14 @@ struct problem {
 };
 
 /* A measurement's place in REGION_TOTALS: `index` of the `count` that begin at `offset`. */
-struct row {
+struct slot {
     size_t offset, count, index;
 };
 
-INLINE size_t total_index(const struct problem *problem, struct row row, uint32_t column,
+INLINE size_t total_index(const struct problem *problem, struct slot slot, uint32_t column,
                           uint32_t chain)
 {
-    size_t index = row.offset + ((size_t)column * problem->chains + chain) * row.count + row.index;
+    size_t index = slot.offset + ((size_t)column * problem->chains + chain) * slot.count + slot.index;
     CHECK_INDEX(chain, problem->chains);
     CHECK_INDEX(index, problem->region_bytes[REGION_TOTALS] / sizeof(int64_t));
     return index;
@@ -109,7 +109,7 @@ static inline struct stretch stretch_cut(struct stretch *rest, uint64_t sweeps)
 
 struct engine;
 struct probe;
-struct sighting;
+struct thread_report;
 
 /* Calls take effect in order; only `read` must wait for those before it. Totals are added to. */
 struct backend_operations {
@@ -131,17 +131,17 @@ struct backend_operations {
     void (*fill)(struct engine *engine, enum region region, size_t offset, uint8_t value,
                  size_t bytes);
 
-    /* Measures TALLIED_SERIES on the way, from `row` on. No measurement is asked at stretch.from,
+    /* Measures TALLIED_SERIES on the way, from `slot` on. No measurement is asked at stretch.from,
      * and none at all of an odd lattice. Each sweep begins with the flip that is due (flip.h):
      * flips are too cheap and too frequent to pause for. */
-    void (*sweep)(struct engine *engine, struct stretch stretch, struct row row);
+    void (*sweep)(struct engine *engine, struct stretch stretch, struct slot slot);
     /* Measures a set of series as the lattices are now. */
-    void (*observe)(struct engine *engine, unsigned series, struct row row);
-    /* A round of swaps, decided from the TALLIED_SERIES in `row`. */
-    void (*exchange)(struct engine *engine, uint64_t round, struct row row);
+    void (*observe)(struct engine *engine, unsigned series, struct slot slot);
+    /* A round of swaps, decided from the TALLIED_SERIES in `slot`. */
+    void (*exchange)(struct engine *engine, uint64_t round, struct slot slot);
     void (*correlate)(struct engine *engine);
     /* On a GPU, for the audit: what real threads compute (see audit/probe.h). */
-    void (*probe)(const struct probe *probe, struct sighting *sightings);
+    void (*probe)(const struct probe *probe, struct thread_report *reports);
 };
 
 #ifdef __cplusplus

@@ -4,11 +4,11 @@
 
 #include "audit/audit.h"
 #include "batch_state.h"
-#include "convert.h"
+#include "multispin/convert.h"
 #include "fail.h"
-#include "packed.h"
-#include "patterns.h"
-#include "random_signs.h"
+#include "system/packed.h"
+#include "observables/patterns.h"
+#include "system/disorder.h"
 
 static const struct backend_operations *operations_of(enum backend backend)
 {
@@ -54,7 +54,7 @@ static struct model model_of(const struct batch_spec *spec)
         .heatbath = spec->update == UPDATE_HEATBATH,
     };
     model.padded = layout_is_padded(&model.layout);
-    model.tables = model.field && uniform_field ? 2 : 1;
+    model.acceptances = model.field && uniform_field ? 2 : 1;
     bool is_general = uniform_field || model.field || model.heatbath || has_flips(spec);
     model.variant = is_general                    ? VARIANT_GENERAL
                     : model.bonds || model.padded ? VARIANT_SYMMETRIC
@@ -153,9 +153,9 @@ static void write_rules(struct batch *batch)
         if (c > 0 && chain->beta == chain[-1].beta && chain->h == chain[-1].h)
             rules[c] = rules[c - 1];
         else
-            for (uint32_t which = 0; which < problem->model.tables; which++)
-                rules[c].table[which] =
-                    table_make(problem->model.heatbath, chain->beta, problem->random_field,
+            for (uint32_t which = 0; which < problem->model.acceptances; which++)
+                rules[c].acceptance[which] =
+                    acceptance_of(problem->model.heatbath, chain->beta, problem->random_field,
                                which == 0 ? chain->h : -chain->h);
         rules[c].key = chain->key;
         rules[c].sample = c == 0 ? 0 : rules[c - 1].sample + begins_sample(batch->chains, c);

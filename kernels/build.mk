@@ -19,8 +19,8 @@ $(VECTOR_OBJECTS): $(BUILD)/kernels/cpu/vector_pass_%.o: kernels/cpu/vector_pass
 	@mkdir -p $(@D)
 	@$(CC) $(CPPFLAGS) $(CFLAGS) $(SIMD_$*) $(if $(call when,SANITIZE,y),,$(SCHEDULING)) -MMD -MP -c -o $@ $<
 
-KERNEL_SOURCES := $(wildcard kernels/*.c kernels/audit/*.c kernels/cpu/*.c)
-KERNEL_SOURCES := $(filter-out %/vector_pass.c,$(KERNEL_SOURCES))
+KERNEL_SOURCES := $(wildcard kernels/*.c kernels/*/*.c)
+KERNEL_SOURCES := $(filter-out %/vector_pass.c %/absent.c,$(KERNEL_SOURCES))
 
 # ---- CUDA
 
@@ -37,7 +37,7 @@ ARCH_FLAGS := $(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(call front_end
     $(foreach arch,$(firstword $(KNOWN_ARCH)),-gencode arch=compute_$(arch),code=compute_$(arch))
 ARCH_FLAGS := $(if $(filter -%,$(CUDA_ARCH)),$(CUDA_ARCH),$(ARCH_FLAGS))
 NVCC_FLAGS := -std=c++17 -O3 $(ARCH_FLAGS) -Xfatbin=-compress-all -Wno-deprecated-gpu-targets \
-    -fmad=false -Xptxas=-v -Xcompiler=-Wall,-Wextra,-fno-exceptions -Ikernels -Itests \
+    -fmad=false -Xptxas=-v -Xcompiler=-Wall,-Wextra,-fno-exceptions -Iinclude -Ikernels -Isrc -Itests \
     $(call when,CHECKED,-DISING_CHECKED) $(call when,WERROR,-Werror=all-warnings -Xcompiler=-Werror)
 CUDA_OBJECTS := $(patsubst %.cu,$(BUILD)/%.o,$(wildcard kernels/cuda/*.cu))
 KERNEL_LIBS := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -lrt

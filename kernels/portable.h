@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "integers.h"
+
 /* Inlining and unrolling are not hints here: they turn every array index into a constant, which
  * keeps the arrays in registers and the kernels free of a stack. */
 #ifdef __CUDACC__
@@ -49,10 +51,5 @@
          : fail("%s:%d: index %llu is out of bounds: there are %llu", __FILE__, __LINE__, \
                 (unsigned long long)(index), (unsigned long long)(count)))
 #endif
-
-INLINE uint32_t divide_up(uint32_t count, uint32_t group)
-{
-    return (count + group - 1) / group;
-}
 
 #endif

@@ -1,7 +1,7 @@
 #include "commands.h"
 #include "config/config.h"
 #include "fail.h"
-#include "host_limits.h"
+#include "cpu/host_limits.h"
 #include "version.h"
 
 #include <errno.h>

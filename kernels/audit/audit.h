@@ -25,8 +25,8 @@ bool audit_before_run(int side, const struct chain *chains, size_t n_chains,
 
 /* Whether a GPU's threads compute what the host does. `look` is its back end's `probe`. */
 struct probe;
-struct sighting;
-bool audit_device(void (*look)(const struct probe *probe, struct sighting *sightings), int side,
+struct thread_report;
+bool audit_device(void (*look)(const struct probe *probe, struct thread_report *reports), int side,
                   struct verdict *verdict);
 
 #endif

@@ -7,7 +7,7 @@
 
 enum { CHAINS = 3, MULTIPROCESSORS = 5, REPORTING_WARPS = 48 };
 
-static const char *first_difference(struct sighting seen, struct sighting wanted)
+static const char *first_difference(struct thread_report seen, struct thread_report wanted)
 {
     if (seen.block[X] == 0)
         return "reports nothing";
@@ -25,18 +25,18 @@ static const char *first_difference(struct sighting seen, struct sighting wanted
 }
 
 static bool check_warp(const struct subject *subject, const struct probe *probe, uint32_t warp,
-                       const struct sighting *sightings)
+                       const struct thread_report *reports)
 {
-    for (uint32_t step = 0; step < probe->shape.climb; step++) {
+    for (uint32_t step = 0; step < probe->shape.pencil_cells; step++) {
         for (uint32_t lane = 0; lane < WARP_THREADS; lane++) {
-            struct sighting wanted = sight(probe, warp, lane, step);
+            struct thread_report wanted = report_of(probe, warp, lane, step);
             const char *difference =
-                first_difference(sightings[sighting_index(probe, warp, lane, step)], wanted);
+                first_difference(reports[report_index(probe, warp, lane, step)], wanted);
             if (difference)
                 return FAULT(subject,
                              "the GPU differs from the host: in pass %u, the thread for tid %u "
-                             "(warp %u, lane %u, climbs of %u) %s",
-                             probe->pass, wanted.tid, warp, lane, probe->shape.climb, difference);
+                             "(warp %u, lane %u, pencils of %u) %s",
+                             probe->pass, wanted.tid, warp, lane, probe->shape.pencil_cells, difference);
         }
     }
     return true;
@@ -45,8 +45,8 @@ static bool check_warp(const struct subject *subject, const struct probe *probe,
 static struct probe probe_of(const struct subject *subject, uint32_t pass)
 {
     const struct layout *layout = &subject->layout;
-    /* Sizes and passes take turns with the climbs, and with the first and the last sweeps. */
-    struct shape bulk = shape_of_climbs(layout, 1 + (subject->side / 2 + pass) % MAX_CLIMB);
+    /* Sizes and passes take turns with the pencils, and with the first and the last sweeps. */
+    struct shape bulk = shape_of_pencils(layout, 1 + (subject->side / 2 + pass) % MAX_PENCIL);
     struct probe probe = {
         .layout = *layout,
         .shape = pass_numbered(true, layout->odd, pass).seam ? shape_of_seam(layout) : bulk,
@@ -61,18 +61,18 @@ static struct probe probe_of(const struct subject *subject, uint32_t pass)
     return probe;
 }
 
-bool audit_device(void (*look)(const struct probe *probe, struct sighting *sightings), int side,
+bool audit_device(void (*look)(const struct probe *probe, struct thread_report *reports), int side,
                   struct verdict *verdict)
 {
     const struct subject subject = subject_of(side, verdict);
     bool equal = true;
     for (uint32_t pass = 0; pass < passes_per_sweep(subject.layout.odd) && equal; pass++) {
         struct probe probe = probe_of(&subject, pass);
-        struct sighting *sightings = allocate(probe_sightings(&probe), sizeof *sightings);
-        look(&probe, sightings);
+        struct thread_report *reports = allocate(probe_reports(&probe), sizeof *reports);
+        look(&probe, reports);
         for (uint32_t warp = 0; warp < probe_warps(&probe) && equal; warp++)
-            equal = !warp_reports(&probe, warp) || check_warp(&subject, &probe, warp, sightings);
-        free(sightings);
+            equal = !warp_reports(&probe, warp) || check_warp(&subject, &probe, warp, reports);
+        free(reports);
     }
     return equal;
 }

@@ -3,24 +3,24 @@
 
 #include "audit/subject.h"
 #include "cpu/cursor.h"
-#include "launch.h"
+#include "multispin/launch.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Counts, in `marks`, the visits that the threads of one chain make, as the main kernel does. */
-static bool mark_climbs(const struct subject *subject, struct shape shape, uint8_t *marks)
+static bool mark_pencils(const struct subject *subject, struct shape shape, uint8_t *marks)
 {
     const struct layout layout = subject->layout;
     memset(marks, 0, subject->cells);
     for (uint32_t thread = 0; thread < shape.warps * WARP_THREADS; thread++) {
-        struct climb climb = climb_numbered(&layout, shape, thread);
-        struct place place = climb.start;
-        for (uint32_t step = 0; step < shape.climb && place.along[Z] < climb.end; step++) {
+        struct pencil pencil = pencil_numbered(&layout, shape, thread);
+        struct place place = pencil.start;
+        for (uint32_t step = 0; step < shape.pencil_cells && place.along[Z] < pencil.end; step++) {
             if (place.along[X] >= layout.axis[X].cells || place.along[Y] >= layout.axis[Y].cells ||
                 place.along[Z] >= layout.axis[Z].cells)
                 return FAULT(subject,
-                             "launch out of bounds: in climbs of %u, thread %u takes cell " TRIPLE,
-                             shape.climb, thread, TRIPLE_OF(place));
+                             "launch out of bounds: in pencils of %u, thread %u takes cell " TRIPLE,
+                             shape.pencil_cells, thread, TRIPLE_OF(place));
             uint8_t *mark = &marks[place_tid(&layout, place)];
             *mark += *mark < UINT8_MAX;
             place.along[Z]++;
@@ -29,20 +29,20 @@ static bool mark_climbs(const struct subject *subject, struct shape shape, uint8
     return true;
 }
 
-static bool check_climbs(const struct subject *subject, uint32_t climb, uint8_t *marks)
+static bool check_pencils(const struct subject *subject, uint32_t pencil, uint8_t *marks)
 {
-    if (!mark_climbs(subject, shape_of_climbs(&subject->layout, climb), marks))
+    if (!mark_pencils(subject, shape_of_pencils(&subject->layout, pencil), marks))
         return false;
     for (uint32_t tid = 0; tid < subject->cells; tid++)
         if (marks[tid] != 1)
-            return FAULT(subject, "wrong launch: climbs of %u visit tid %u %d times, not once",
-                         climb, tid, marks[tid]);
+            return FAULT(subject, "wrong launch: pencils of %u visit tid %u %d times, not once",
+                         pencil, tid, marks[tid]);
     return true;
 }
 
 static bool check_seam_shape(const struct subject *subject, uint8_t *marks)
 {
-    if (!mark_climbs(subject, shape_of_seam(&subject->layout), marks))
+    if (!mark_pencils(subject, shape_of_seam(&subject->layout), marks))
         return false;
     FOR_EACH_CELL(subject, place) {
         int visits = marks[true_number(subject, place)], wanted = high_faces(subject, place) > 0;
@@ -75,20 +75,20 @@ static bool check_blocks(const struct subject *subject, uint32_t chains, uint32_
     const struct layout *layout = &subject->layout;
     struct shape chosen = fastest_shape(layout, chains, multiprocessors);
     bool audited = false;
-    for (uint32_t climb = 1; climb <= MAX_CLIMB; climb++) {
-        struct shape bulk = shape_of_climbs(layout, climb);
-        audited |= chosen.climb == bulk.climb && chosen.climbs == bulk.climbs &&
+    for (uint32_t pencil = 1; pencil <= MAX_PENCIL; pencil++) {
+        struct shape bulk = shape_of_pencils(layout, pencil);
+        audited |= chosen.pencil_cells == bulk.pencil_cells && chosen.pencils == bulk.pencils &&
                    chosen.warps == bulk.warps && !chosen.seam;
         if (!blocks_share_warps(bulk, bulk, chains, multiprocessors) ||
             (subject->odd &&
              !blocks_share_warps(bulk, shape_of_seam(layout), chains, multiprocessors)))
             return FAULT(subject,
                          "wrong launch: the blocks of %u multiprocessors do not share out the "
-                         "warps of %u chains, in climbs of %u",
-                         multiprocessors, chains, climb);
+                         "warps of %u chains, in pencils of %u",
+                         multiprocessors, chains, pencil);
     }
-    return audited || FAULT(subject, "wrong launch: the chosen climbs of %u are no audited shape",
-                            chosen.climb);
+    return audited || FAULT(subject, "wrong launch: the chosen pencils of %u are no audited shape",
+                            chosen.pencil_cells);
 }
 
 /* The sharing depends only on the numbers of warps and blocks, so this stands for any GPU. */
@@ -161,9 +161,9 @@ static bool check_seats(const struct subject *subject, uint32_t blocks, uint32_t
     uint32_t next = 0;
     for (uint32_t block = 0; block < blocks; block++) {
         for (uint32_t thread = 0; thread < BLOCK_THREADS; thread++) {
-            struct seat seat = resident_seat(&subject->layout, block_cells, block, thread);
-            uint32_t tid = place_tid(&subject->layout, seat.place);
-            if (resident_owner(block_cells, tid) != block || (!seat.idle && tid != next++))
+            struct thread_cell own = resident_cell(&subject->layout, block_cells, block, thread);
+            uint32_t tid = place_tid(&subject->layout, own.place);
+            if (resident_owner(block_cells, tid) != block || (!own.idle && tid != next++))
                 return FAULT(subject,
                              "wrong launch: thread %u of block %u in a cluster of %u holds cell %u",
                              thread, block, blocks, tid);
@@ -254,8 +254,8 @@ static bool check_cursor(const struct subject *subject, uint32_t lanes)
 
 bool check_launches(const struct subject *subject, uint8_t *marks)
 {
-    for (uint32_t climb = 1; climb <= MAX_CLIMB; climb++)
-        if (!check_climbs(subject, climb, marks))
+    for (uint32_t pencil = 1; pencil <= MAX_PENCIL; pencil++)
+        if (!check_pencils(subject, pencil, marks))
             return false;
     if (subject->odd && !check_seam_shape(subject, marks))
         return false;

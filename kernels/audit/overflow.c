@@ -2,7 +2,7 @@
 #include "audit/subject.h"
 #include "backend.h"
 #include "cpu/cursor.h"
-#include "launch.h"
+#include "multispin/launch.h"
 
 typedef unsigned __int128 huge;
 
@@ -42,7 +42,7 @@ bool check_overflow(const struct subject *subject)
     const struct layout *layout = &subject->layout;
     const huge sites = (huge)subject->side * subject->side * subject->side;
     const huge arrays = FIELD_ARRAYS + BOND_ARRAYS, chains = MAX_BATCH_CHAINS;
-    const huge warps = (huge)shape_of_climbs(layout, 1).warps * largest_gpu_batch(subject);
+    const huge warps = (huge)shape_of_pencils(layout, 1).warps * largest_gpu_batch(subject);
     const uint32_t numbers = subject->cells + MAX_LANES;
     const uint32_t tallied = subject->cells < TALLY_CELLS ? subject->cells : TALLY_CELLS;
     const uint32_t fewest_lanes = 4;
@@ -58,7 +58,7 @@ bool check_overflow(const struct subject *subject)
         {"the number of warps in a batch", warps + BLOCK_WARPS, INT32_MAX},
         {"the number of a batch's correlations", chains * (subject->side / 2 + 1), UINT32_MAX},
         {"the tid of a hot start or of disorder", sites / 128 + 1, UINT32_MAX},
-        {"a warp's tally", (huge)WARP_THREADS * MAX_CLIMB * MOST_TALLY, UINT32_MAX},
+        {"a warp's tally", (huge)WARP_THREADS * MAX_PENCIL * MOST_TALLY, UINT32_MAX},
         /* A sweep tallies one parity. */
         {"a CPU lane's tally", (huge)(tallied / fewest_lanes + 1) * MOST_TALLY / 2, UINT32_MAX},
         {"the amplitude of a Fourier mode", sites * PHASE_UNIT, INT64_MAX},
@@ -71,10 +71,10 @@ bool check_overflow(const struct subject *subject)
         return FAULT(subject, "overflow: the number of sites is not %.0f", (double)sites);
 
     struct problem largest = {.chains = MAX_BATCH_CHAINS, .region_bytes[REGION_TOTALS] = SIZE_MAX};
-    struct row row = {0, UINT32_MAX, UINT32_MAX - 1};
+    struct slot slot = {0, UINT32_MAX, UINT32_MAX - 1};
     const uint32_t columns = SERIES_COUNT * MODES;
-    if (total_index(&largest, row, columns - 1, MAX_BATCH_CHAINS - 1) !=
-        columns * chains * row.count - 1)
+    if (total_index(&largest, slot, columns - 1, MAX_BATCH_CHAINS - 1) !=
+        columns * chains * slot.count - 1)
         return FAULT(subject, "overflow: the index of the last total of %d chains is wrong",
                      MAX_BATCH_CHAINS);
     return check_laps(subject, X, numbers) &&

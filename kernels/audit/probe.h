@@ -3,9 +3,9 @@
 #ifndef ISING_AUDIT_PROBE_H
 #define ISING_AUDIT_PROBE_H
 
-#include "gather.h"
-#include "launch.h"
-#include "stream.h"
+#include "multispin/gather.h"
+#include "multispin/launch.h"
+#include "random/stream.h"
 
 /* A launch of the main kernel's shape, for one pass. Its last warp reports, and every
  * `warp_stride`-th before it. */
@@ -18,8 +18,8 @@ struct probe {
     uint32_t warp_stride;
 };
 
-/* From one step of one thread's climb. All is zero in one that no thread wrote. */
-struct sighting {
+/* From one step of one thread's pencil. All is zero in one that no thread wrote. */
+struct thread_report {
     uint32_t block[AXES]; /* the shape of the thread's block */
     uint32_t tid;
     uint32_t addresses, masks, neighbours, draws; /* digests; zero if the thread is idle */
@@ -30,9 +30,9 @@ INLINE uint32_t probe_warps(const struct probe *probe)
     return probe->shape.warps * probe->chains;
 }
 
-INLINE uint32_t probe_sightings(const struct probe *probe)
+INLINE uint32_t probe_reports(const struct probe *probe)
 {
-    return divide_up(probe_warps(probe), probe->warp_stride) * WARP_THREADS * probe->shape.climb;
+    return divide_up(probe_warps(probe), probe->warp_stride) * WARP_THREADS * probe->shape.pencil_cells;
 }
 
 INLINE bool warp_reports(const struct probe *probe, uint32_t batch_warp)
@@ -40,10 +40,10 @@ INLINE bool warp_reports(const struct probe *probe, uint32_t batch_warp)
     return (probe_warps(probe) - 1 - batch_warp) % probe->warp_stride == 0;
 }
 
-INLINE uint32_t sighting_index(const struct probe *probe, uint32_t batch_warp, uint32_t lane,
+INLINE uint32_t report_index(const struct probe *probe, uint32_t batch_warp, uint32_t lane,
                                uint32_t step)
 {
-    return (batch_warp / probe->warp_stride * probe->shape.climb + step) * WARP_THREADS + lane;
+    return (batch_warp / probe->warp_stride * probe->shape.pencil_cells + step) * WARP_THREADS + lane;
 }
 
 /* One-to-one in each argument, so a single wrong value always shows. */
@@ -76,22 +76,22 @@ KERNEL_INLINE struct cell load_cell(const struct lattice *lattice, uint32_t tid,
 }
 
 KERNEL_INLINE word load_layer(const struct lattice *lattice, uint32_t tid, struct reach reach,
-                              uint32_t layer, uint32_t detour_layer)
+                              uint32_t layer, uint32_t face_layer)
 {
-    return touch(lattice, tid, reach, reach.detour ? detour_layer : layer);
+    return touch(lattice, tid, reach, reach.at_face ? face_layer : layer);
 }
 
-/* All of a sighting but the block's shape. */
-KERNEL_INLINE struct sighting sight(const struct probe *probe, uint32_t batch_warp, uint32_t lane,
+/* All of a report but the block's shape. */
+KERNEL_INLINE struct thread_report report_of(const struct probe *probe, uint32_t batch_warp, uint32_t lane,
                                     uint32_t step)
 {
     const struct layout *layout = &probe->layout;
     uint32_t chain = batch_warp / probe->shape.warps, chain_warp = batch_warp % probe->shape.warps;
-    struct climb climb = climb_numbered(layout, probe->shape, chain_warp * WARP_THREADS + lane);
-    struct place place = climb.start;
+    struct pencil pencil = pencil_numbered(layout, probe->shape, chain_warp * WARP_THREADS + lane);
+    struct place place = pencil.start;
     place.along[Z] += step;
-    struct sighting seen = {{0, 0, 0}, place_tid(layout, place), 0, 0, 0, 0};
-    if (place.along[Z] >= climb.end)
+    struct thread_report seen = {{0, 0, 0}, place_tid(layout, place), 0, 0, 0, 0};
+    if (place.along[Z] >= pencil.end)
         return seen;
 
     struct pass pass = pass_numbered(probe->padded, layout->odd, probe->pass);

@@ -5,7 +5,7 @@
 
 #include "audit/subject.h"
 #include "fail.h"
-#include "stream.h"
+#include "random/stream.h"
 
 /* Stands in for the generator in chance.h, and counts the draws of each number. With no bit ever
  * set, every site stays open to the last, so no real cell asks for more. */
@@ -20,7 +20,7 @@ static struct cell unluckiest_draw(const struct stream *stream, uint32_t draw)
 }
 
 #define stream_draw unluckiest_draw
-#include "chance.h"
+#include "random/bernoulli.h"
 #undef stream_draw
 
 /* Finds how many numbers the draws of one cell can take up. */
@@ -28,7 +28,7 @@ static bool check_draw_numbers(uint32_t *draws, struct verdict *verdict)
 {
     for (uint32_t draw = 0; draw <= MOST_COUNTED; draw++)
         times_drawn[draw] = 0;
-    struct chance chance = chance_of(0.3);
+    struct probability chance = probability_of(0.3);
     struct stream stream = {0};
     struct events events[LAYERS];
     draw_events(&chance, 1, &stream, events);

@@ -4,7 +4,7 @@
 #define ISING_AUDIT_SUBJECT_H
 
 #include "audit/audit.h"
-#include "cell.h"
+#include "multispin/cell.h"
 
 /* A pass of a sweep, or one that only reads, for a measurement. */
 struct stage {

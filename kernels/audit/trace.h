@@ -3,7 +3,7 @@
 #ifndef ISING_AUDIT_TRACE_H
 #define ISING_AUDIT_TRACE_H
 
-#include "gather.h"
+#include "multispin/gather.h"
 
 enum { LOADS = 8, WHOLE_CELL = LAYERS };
 
@@ -52,9 +52,9 @@ INLINE struct cell load_cell(const struct lattice *lattice, uint32_t tid, struct
 }
 
 INLINE word load_layer(const struct lattice *lattice, uint32_t tid, struct reach reach,
-                       uint32_t layer, uint32_t detour_layer)
+                       uint32_t layer, uint32_t face_layer)
 {
-    layer = reach.detour ? detour_layer : layer;
+    layer = reach.at_face ? face_layer : layer;
     return label_word(lattice, note_load(lattice->trace, tid, reach, layer), layer);
 }
 

@@ -2,7 +2,7 @@
 #ifndef ISING_CPU_CURSOR_H
 #define ISING_CPU_CURSOR_H
 
-#include "cell.h"
+#include "multispin/cell.h"
 
 /* Each lane's 32-bit tally is emptied whenever tid reaches a multiple of this. */
 enum { TALLY_CELLS = 1 << 20 };

@@ -3,7 +3,7 @@
 #define ISING_CPU_ENGINE_H
 
 #include "cpu/vector_pass.h"
-#include "totals.h"
+#include "observables/totals.h"
 
 struct totals {
     int64_t *values;
@@ -30,9 +30,9 @@ struct cell_range cpu_cell_range(const struct engine *engine, uint32_t chain, ui
 /* How many threads are worth waking for `passes` over every cell of the batch. */
 int cpu_threads_worth(const struct engine *engine, double passes);
 
-void cpu_sweep(struct engine *engine, struct stretch stretch, struct row row);
-void cpu_observe(struct engine *engine, unsigned series, struct row row);
-void cpu_exchange(struct engine *engine, uint64_t round, struct row row);
+void cpu_sweep(struct engine *engine, struct stretch stretch, struct slot slot);
+void cpu_observe(struct engine *engine, unsigned series, struct slot slot);
+void cpu_exchange(struct engine *engine, uint64_t round, struct slot slot);
 void cpu_correlate(struct engine *engine);
 
 #endif

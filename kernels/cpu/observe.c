@@ -1,9 +1,9 @@
 /* What the CPU back end does between sweeps. */
-#include "observe.h"
+#include "observables/observe.h"
 
 #include "cpu/engine.h"
-#include "exchange.h"
-#include "launch.h"
+#include "moves/swap.h"
+#include "multispin/launch.h"
 
 /* Baseline x86-64 lacks the instruction that counts bits. */
 #ifdef __x86_64__
@@ -17,7 +17,7 @@ KERNEL_INLINE void add_share(const struct totals *totals, size_t index, int64_t 
     add_total(totals, index, amount);
 }
 
-COUNTS_BITS static void observe_part(const struct engine *engine, unsigned series, struct row row,
+COUNTS_BITS static void observe_part(const struct engine *engine, unsigned series, struct slot slot,
                                      uint32_t chain, uint32_t part, uint32_t parts)
 {
     const struct problem *problem = &engine->problem;
@@ -25,8 +25,8 @@ COUNTS_BITS static void observe_part(const struct engine *engine, unsigned serie
     if (series & TALLIED_SERIES) {
         struct tally_sum sum = {0};
         engine->vectors->tally(&range, false, &sum);
-        struct ledger ledger = ledger_open(problem, row, chain, part == 0);
-        ledger_add(&engine->totals, &ledger, 0, sum);
+        struct tally_target target = tally_target_of(problem, slot, chain, part == 0);
+        add_tally(&engine->totals, &target, 0, sum);
     }
     struct observation task = {
         .problem = problem,
@@ -36,7 +36,7 @@ COUNTS_BITS static void observe_part(const struct engine *engine, unsigned serie
         .ladders = engine->region[REGION_LADDERS],
         .wave = engine->region[REGION_WAVE],
         .series = series,
-        .row = row,
+        .slot = slot,
         .chain = chain,
         .first_cell = range.first,
         .end_cell = range.end,
@@ -45,7 +45,7 @@ COUNTS_BITS static void observe_part(const struct engine *engine, unsigned serie
     observe_patterns(&task);
 }
 
-void cpu_observe(struct engine *engine, unsigned series, struct row row)
+void cpu_observe(struct engine *engine, unsigned series, struct slot slot)
 {
     int threads = cpu_threads_worth(engine, 1);
     uint32_t chains = engine->problem.chains, parts = divide_up((uint32_t)threads, chains);
@@ -53,10 +53,10 @@ void cpu_observe(struct engine *engine, unsigned series, struct row row)
         parts = largest_team(&engine->problem.model.layout);
 #pragma omp parallel for num_threads(threads)
     for (uint32_t task = 0; task < chains * parts; task++)
-        observe_part(engine, series, row, task / parts, task % parts, parts);
+        observe_part(engine, series, slot, task / parts, task % parts, parts);
 }
 
-void cpu_exchange(struct engine *engine, uint64_t round, struct row row)
+void cpu_exchange(struct engine *engine, uint64_t round, struct slot slot)
 {
     const struct problem *problem = &engine->problem;
     const struct chain *chains = engine->region[REGION_CHAINS];
@@ -66,7 +66,7 @@ void cpu_exchange(struct engine *engine, uint64_t round, struct row row)
         if (!swap_is_offered(&chains[colder], round))
             continue;
         bool accepted =
-            swap_is_accepted(problem, chains, engine->totals.values, row, colder, round);
+            swap_is_accepted(problem, chains, engine->totals.values, slot, colder, round);
         record_offer(chains, engine->region[REGION_LADDERS], colder, accepted);
         uint32_t *cold = spins + chain_offset(problem, colder);
         uint32_t *hot = spins + chain_offset(problem, (uint32_t)chains[colder].hotter);

@@ -8,8 +8,8 @@
 
 #include "cpu/engine.h"
 #include "fail.h"
-#include "flip.h"
-#include "launch.h"
+#include "moves/flip.h"
+#include "multispin/launch.h"
 
 struct cell_range cpu_cell_range(const struct engine *engine, uint32_t chain, uint32_t part,
                                  uint32_t parts)
@@ -178,12 +178,12 @@ static uint32_t cut_pieces(const struct engine *engine, struct member member,
 }
 
 static void sweep_part(const struct engine *engine, struct member member, struct stretch stretch,
-                       struct row row)
+                       struct slot slot)
 {
     struct piece pieces[MOST_PIECES];
     uint32_t count = cut_pieces(engine, member, pieces);
     uint32_t passes = passes_per_sweep(engine->problem.model.layout.odd);
-    struct ledger ledger = ledger_open(&engine->problem, row, member.chain, member.part == 0);
+    struct tally_target target = tally_target_of(&engine->problem, slot, member.chain, member.part == 0);
     size_t taken = 0;
     uint64_t flip = next_flip(&engine->problem, stretch.from);
     for (uint64_t sweep = stretch.from; sweep < stretch.to; sweep++) {
@@ -198,7 +198,7 @@ static void sweep_part(const struct engine *engine, struct member member, struct
                 update_piece(engine, &pieces[i], sweep, pass,
                              measure && pass + 1 == passes ? &sum : NULL);
         if (measure)
-            ledger_add(&engine->totals, &ledger, taken++, sum);
+            add_tally(&engine->totals, &target, taken++, sum);
     }
 }
 
@@ -209,7 +209,7 @@ static uint32_t team_size(const struct layout *layout, uint32_t left, uint32_t t
     return wanted <= most ? wanted : threads / left < most ? threads / left : most;
 }
 
-void cpu_sweep(struct engine *engine, struct stretch stretch, struct row row)
+void cpu_sweep(struct engine *engine, struct stretch stretch, struct slot slot)
 {
     const struct layout *layout = &engine->problem.model.layout;
     uint32_t chains = engine->problem.chains;
@@ -225,7 +225,7 @@ void cpu_sweep(struct engine *engine, struct stretch stretch, struct row row)
         uint32_t whole = largest_team(layout) > 1 ? chains - chains % threads : chains;
 #pragma omp for schedule(guided) nowait
         for (uint32_t chain = 0; chain < whole; chain++)
-            sweep_part(engine, (struct member){chain, 0, 1, NULL}, stretch, row);
+            sweep_part(engine, (struct member){chain, 0, 1, NULL}, stretch, slot);
 
         for (uint32_t next = whole, round = 0; next < chains; round++) {
             uint32_t parts = team_size(layout, chains - next, threads), teams = threads / parts;
@@ -235,7 +235,7 @@ void cpu_sweep(struct engine *engine, struct stretch stretch, struct row row)
                 &progress[(size_t)MOST_PIECES * (round * threads + team * parts)];
             if (team < teams && next + team < chains)
                 sweep_part(engine, (struct member){next + team, part, parts, members}, stretch,
-                           row);
+                           slot);
             next += teams;
         }
     }

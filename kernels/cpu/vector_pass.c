@@ -2,7 +2,7 @@
 #include "cpu/vector_pass.h"
 
 #include "cpu/cursor.h"
-#include "update.h"
+#include "multispin/update.h"
 
 struct lattice {
     uint32_t *spins;
@@ -45,34 +45,34 @@ KERNEL_INLINE word load_usual(const struct lattice *lattice, uint32_t tid, struc
         spins_at(lattice, reach.array, (ptrdiff_t)tid + reach.step, layer, flag_of(true)));
 }
 
-KERNEL_INLINE word load_with_detours(const struct lattice *lattice, uint32_t tid,
-                                     struct reach reach, uint32_t layer, uint32_t detour_layer)
+KERNEL_INLINE word load_at_faces(const struct lattice *lattice, uint32_t tid,
+                                     struct reach reach, uint32_t layer, uint32_t face_layer)
 {
-    flag usual = opposite(reach.detour), inner = both(reach.detour, reach.inner);
-    flag outer = both(reach.detour, opposite(reach.inner));
-    ptrdiff_t near = (ptrdiff_t)tid + reach.step, far = (ptrdiff_t)tid + reach.detour_step;
+    flag usual = opposite(reach.at_face), inner = both(reach.at_face, reach.ends_inside);
+    flag outer = both(reach.at_face, opposite(reach.ends_inside));
+    ptrdiff_t near = (ptrdiff_t)tid + reach.step, far = (ptrdiff_t)tid + reach.face_step;
     word loaded = load_where(usual, spins_at(lattice, reach.array, near, layer, usual), word_of(0));
     loaded =
-        load_where(outer, spins_at(lattice, reach.detour_array, far, detour_layer, outer), loaded);
+        load_where(outer, spins_at(lattice, reach.face_array, far, face_layer, outer), loaded);
     if (any_lane(inner))
-        loaded = load_where(inner, spins_at(lattice, reach.inner_array, far, detour_layer, inner),
+        loaded = load_where(inner, spins_at(lattice, reach.inner_array, far, face_layer, inner),
                             loaded);
     return loaded;
 }
 
 KERNEL_INLINE word load_layer(const struct lattice *lattice, uint32_t tid, struct reach reach,
-                              uint32_t layer, uint32_t detour_layer)
+                              uint32_t layer, uint32_t face_layer)
 {
-    return any_lane(reach.detour) ? load_with_detours(lattice, tid, reach, layer, detour_layer)
+    return any_lane(reach.at_face) ? load_at_faces(lattice, tid, reach, layer, face_layer)
                                   : load_usual(lattice, tid, reach, layer);
 }
 
 KERNEL_INLINE struct cell load_cell(const struct lattice *lattice, uint32_t tid, struct reach reach)
 {
     struct cell cell;
-    if (any_lane(reach.detour)) {
+    if (any_lane(reach.at_face)) {
         UNROLLED_FOR(layer, LAYERS)
-            cell.layer[layer] = load_with_detours(lattice, tid, reach, layer, layer);
+            cell.layer[layer] = load_at_faces(lattice, tid, reach, layer, layer);
     } else {
         UNROLLED_FOR(layer, LAYERS)
             cell.layer[layer] = load_usual(lattice, tid, reach, layer);
@@ -83,13 +83,13 @@ KERNEL_INLINE struct cell load_cell(const struct lattice *lattice, uint32_t tid,
 KERNEL_INLINE void store_cell(const struct lattice *lattice, uint32_t tid, struct reach reach,
                               struct cell cell)
 {
-    flag usual = opposite(reach.detour);
+    flag usual = opposite(reach.at_face);
     UNROLLED_FOR(layer, LAYERS) {
         uint32_t *to = spins_at(lattice, reach.array, tid, layer, usual);
-        if (any_lane(reach.detour)) {
+        if (any_lane(reach.at_face)) {
             store_where(usual, to, cell.layer[layer]);
-            store_where(reach.detour,
-                        spins_at(lattice, reach.detour_array, tid, layer, reach.detour),
+            store_where(reach.at_face,
+                        spins_at(lattice, reach.face_array, tid, layer, reach.at_face),
                         cell.layer[layer]);
         } else {
             store_word(to, cell.layer[layer]);
@@ -152,8 +152,8 @@ KERNEL_INLINE void update_as(enum variant variant, const struct cell_range *rang
     const struct model model = model_as(range->problem->model, variant);
     const struct layout *layout = &model.layout;
     const struct lattice lattice = lattice_of(range);
-    struct chance chances[SYMMETRIC_CLASSES];
-    copy_chances(range->rule->table, SYMMETRIC_CLASSES, chances);
+    struct probability probabilities[SYMMETRIC_CLASSES];
+    copy_probabilities(range->rule->acceptance, SYMMETRIC_CLASSES, probabilities);
     struct cursor cursor = cursor_at_start(range);
     struct stream stream = {range->rule->key, sweep, PURPOSE_PASS + number, word_of(0)};
     struct visit at = {.lattice = &lattice,
@@ -167,7 +167,7 @@ KERNEL_INLINE void update_as(enum variant variant, const struct cell_range *rang
             continue;
         stream.tid = lane_numbers() + at.tid;
         struct tally part = {0};
-        update_cell(&at, range->rule, chances, &stream, sum != NULL, &part);
+        update_cell(&at, range->rule, probabilities, &stream, sum != NULL, &part);
         if (sum)
             add_real_lanes(layout, &cursor, part, &tally);
         if (sum && at.tid % TALLY_CELLS == 0) {

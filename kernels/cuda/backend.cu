@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cuda/device.cuh"
-#include "gpu_advice.h"
+#include "cuda/advice.h"
 
 static const char *unusable(void)
 {
@@ -108,9 +108,9 @@ static void fill_region(struct engine *engine, enum region region, size_t offset
     engine->region[region].fill(offset, value, bytes);
 }
 
-static void sweep(struct engine *engine, struct stretch stretch, struct row row)
+static void sweep(struct engine *engine, struct stretch stretch, struct slot slot)
 {
-    (engine->resident.cluster_blocks > 0 ? resident_sweep : main_sweep)(engine, stretch, row);
+    (engine->resident.cluster_blocks > 0 ? resident_sweep : main_sweep)(engine, stretch, slot);
 }
 
 const struct backend_operations *cuda_operations(void)

@@ -1,7 +1,7 @@
 /* What the GPU does while the sweeps pause: measuring, swapping and correlating. */
 #include "cuda/global_lattice.cuh"
-#include "exchange.h"
-#include "observe.h"
+#include "moves/swap.h"
+#include "observables/observe.h"
 
 KERNEL_INLINE void add_share(const struct totals *totals, size_t index, int64_t amount)
 {
@@ -34,7 +34,7 @@ KERNEL_INLINE const uint32_t *all_words(const device_batch &batch)
 }
 
 static __global__ void __launch_bounds__(THREADS)
-    observe(KERNEL_ARGUMENT device_batch batch, spread share, unsigned series, struct row row)
+    observe(KERNEL_ARGUMENT device_batch batch, spread share, unsigned series, struct slot slot)
 {
     const struct model *model = &batch.problem.model;
     const turns mine = own_turns(share);
@@ -54,7 +54,7 @@ static __global__ void __launch_bounds__(THREADS)
                                false};
             tally_resting_cell(&at, &tally);
         }
-        add_warp_tally(batch, model, ledger_open(&batch.problem, row, chain, first == 0), tally);
+        add_warp_tally(batch, model, tally_target_of(&batch.problem, slot, chain, first == 0), tally);
     }
     struct totals totals = {batch.totals};
     observation task = {&batch.problem,
@@ -64,7 +64,7 @@ static __global__ void __launch_bounds__(THREADS)
                         &batch.ladders[0],
                         &batch.wave[0],
                         series,
-                        row,
+                        slot,
                         chain,
                         first,
                         model->layout.cells,
@@ -72,24 +72,24 @@ static __global__ void __launch_bounds__(THREADS)
     observe_patterns(&task);
 }
 
-void cuda_observe(struct engine *engine, unsigned series, struct row row)
+void cuda_observe(struct engine *engine, unsigned series, struct slot slot)
 {
     spread share = spread_for(engine);
     observe<<<grid_for(engine, share, 1), dim3(WARP_THREADS, WARPS)>>>(engine->batch, share, series,
-                                                                       row);
+                                                                       slot);
     cuda_check(cudaGetLastError(), "the launch of observe");
 }
 
 /* Every thread of a pair comes to the same decision, from totals that nobody is writing. */
 static __global__ void __launch_bounds__(THREADS)
-    exchange(KERNEL_ARGUMENT device_batch batch, spread share, uint64_t round, struct row row)
+    exchange(KERNEL_ARGUMENT device_batch batch, spread share, uint64_t round, struct slot slot)
 {
     const turns mine = own_turns(share);
     const uint32_t colder = mine.chain, first = mine.first;
     if (colder >= batch.problem.chains || !swap_is_offered(&batch.chains[colder], round))
         return;
     bool accepted =
-        swap_is_accepted(&batch.problem, &batch.chains[0], &batch.totals[0], row, colder, round);
+        swap_is_accepted(&batch.problem, &batch.chains[0], &batch.totals[0], slot, colder, round);
     if (first == 0)
         record_offer(&batch.chains[0], &batch.ladders[0], colder, accepted);
     if (!accepted)
@@ -106,11 +106,11 @@ static __global__ void __launch_bounds__(THREADS)
     }
 }
 
-void cuda_exchange(struct engine *engine, uint64_t round, struct row row)
+void cuda_exchange(struct engine *engine, uint64_t round, struct slot slot)
 {
     spread share = spread_for(engine);
     exchange<<<grid_for(engine, share, 1), dim3(WARP_THREADS, WARPS)>>>(engine->batch, share, round,
-                                                                        row);
+                                                                        slot);
     cuda_check(cudaGetLastError(), "the launch of exchange");
 }
 

@@ -6,7 +6,7 @@
 
 #include "backend.h"
 #include "fail.h"
-#include "launch.h"
+#include "multispin/launch.h"
 
 static inline void cuda_check(cudaError_t status, const char *operation)
 {
@@ -176,19 +176,19 @@ static inline dim3 main_block(void)
 /* main_kernel.cu */
 cudaError_t main_kernel_loads(void);
 main_plan main_plan_create(const struct problem *problem, uint32_t multiprocessors);
-void main_sweep(struct engine *engine, struct stretch stretch, struct row row);
+void main_sweep(struct engine *engine, struct stretch stretch, struct slot slot);
 
 /* resident_launch.cu */
 size_t resident_scratch_bytes(const struct problem *problem);
 resident_plan resident_plan_create(const struct problem *problem, uint32_t multiprocessors);
-void resident_sweep(struct engine *engine, struct stretch stretch, struct row row);
+void resident_sweep(struct engine *engine, struct stretch stretch, struct slot slot);
 
 /* between_sweeps.cu */
-void cuda_observe(struct engine *engine, unsigned series, struct row row);
-void cuda_exchange(struct engine *engine, uint64_t round, struct row row);
+void cuda_observe(struct engine *engine, unsigned series, struct slot slot);
+void cuda_exchange(struct engine *engine, uint64_t round, struct slot slot);
 void cuda_correlate(struct engine *engine);
 
 /* probe.cu */
-void cuda_probe(const struct probe *probe, struct sighting *sightings);
+void cuda_probe(const struct probe *probe, struct thread_report *reports);
 
 #endif

@@ -3,22 +3,22 @@
 #define ISING_CUDA_FLIP_CUH
 
 #include "cuda/global_lattice.cuh"
-#include "flip.h"
+#include "moves/flip.h"
 
 /* To the barrier, counting the spins is one pass and turning them another. */
 enum { FLIP_PASSES = 2 };
 
-/* Calls `work` for each cell of this thread's climb. */
+/* Calls `work` for each cell of this thread's pencil. */
 template <class Work>
 KERNEL_INLINE void for_own_cells(const device_batch &batch, const struct model *model,
                                  struct shape shape, uint32_t batch_warp, Work work)
 {
     const struct layout *layout = &model->layout;
     struct lattice lattice = lattice_of(batch, model, batch_warp / shape.warps, nullptr);
-    struct climb climb =
-        climb_numbered(layout, shape, batch_warp % shape.warps * WARP_THREADS + lane_number());
-    struct place place = climb.start;
-    ROLLED_FOR(uint32_t step = 0; step < shape.climb && place.along[Z] < climb.end; step++) {
+    struct pencil pencil =
+        pencil_numbered(layout, shape, batch_warp % shape.warps * WARP_THREADS + lane_number());
+    struct place place = pencil.start;
+    ROLLED_FOR(uint32_t step = 0; step < shape.pencil_cells && place.along[Z] < pencil.end; step++) {
         work(visit{
             &lattice, model, {}, edges_at(layout, place.along), place_tid(layout, place), false});
         place.along[Z]++;
@@ -41,15 +41,15 @@ KERNEL_INLINE void add_atomically(uint64_t *count, uint64_t amount)
 /* `number` counts the batch's flips. A warp that has a whole chain decides at once. */
 KERNEL_INLINE void offer_flips(const device_batch &batch, const main_plan &plan,
                                const struct model *model, warp_range own, uint64_t sweep,
-                               uint32_t number, pass_gate *gate)
+                               uint32_t number, pass_barrier *barrier)
 {
-    const struct shape shape = {plan.bulk.climb, plan.bulk.climbs, plan.bulk.warps, false};
+    const struct shape shape = {plan.bulk.pencil_cells, plan.bulk.pencils, plan.bulk.warps, false};
     const bool is_shared = shape.warps > 1;
     ROLLED_FOR(uint32_t pass = 0; pass < FLIP_PASSES; pass++) {
-        gate_await(gate);
+        barrier_await(barrier);
         const bool counts = pass == 0, decides = is_shared ? pass == 1 : pass == 0;
         ROLLED_FOR(uint32_t warp = own.first; warp < own.end && (counts || decides);
-                   warp += gate->warps) {
+                   warp += barrier->warps) {
             const uint32_t chain = warp / shape.warps;
             tally_sum &shared = plan.flip_tallies[2 * chain + number % 2];
             tally_sum spins;
@@ -71,7 +71,7 @@ KERNEL_INLINE void offer_flips(const device_batch &batch, const main_plan &plan,
                 for_own_cells(batch, model, shape, warp,
                               [](const struct visit &at) { turn_cell(at); });
         }
-        gate_arrive(gate);
+        barrier_arrive(barrier);
     }
 }
 

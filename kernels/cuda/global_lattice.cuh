@@ -2,25 +2,25 @@
 #ifndef ISING_CUDA_GLOBAL_LATTICE_CUH
 #define ISING_CUDA_GLOBAL_LATTICE_CUH
 
-#include "cuda/gate.cuh"
+#include "cuda/barrier.cuh"
 #include "cuda/warp.cuh"
 
 struct lattice {
     device_array<uint4> spins, disorder;
     uint32_t cells;
     bool odd;
-    pass_gate *gate;
+    pass_barrier *barrier;
 };
 
 KERNEL_INLINE struct lattice lattice_of(const device_batch &batch, const struct model *model,
-                                        uint32_t chain, pass_gate *gate)
+                                        uint32_t chain, pass_barrier *barrier)
 {
     uint32_t cells = model->layout.cells, chain_cells = layout_arrays(&model->layout) * cells;
     uint32_t sample_cells = model_disorder_arrays(model) * cells;
     size_t sample = sample_cells > 0 ? batch.rules[chain].sample : 0;
     return {batch.spins.slice((size_t)chain * chain_cells, chain_cells).settled(),
             batch.disorder.slice(sample * sample_cells, sample_cells).settled(), cells,
-            model->layout.odd, gate};
+            model->layout.odd, barrier};
 }
 
 KERNEL_INLINE uint4 &cell_at(const struct lattice *lattice, uint32_t array, uint32_t tid)
@@ -51,8 +51,8 @@ KERNEL_INLINE struct cell load_disorder(const struct lattice *lattice, uint32_t 
 
 KERNEL_INLINE void await_previous_pass(const struct lattice *lattice)
 {
-    if (lattice->gate)
-        gate_await(lattice->gate);
+    if (lattice->barrier)
+        barrier_await(lattice->barrier);
 }
 
 #endif

@@ -1,13 +1,13 @@
 /* The main kernel: checkerboard sweeps of a whole batch, on 32 x 4 x 4 blocks. One block stays on
  * each multiprocessor for many sweeps. A warp works on one chain at a time, and each of its threads
- * climbs through a few cells along z. */
+ * pencils through a few cells along z. */
 #include "cuda/flip.cuh"
 
 struct main_job {
     device_batch batch;
     main_plan plan;
     struct stretch stretch;
-    struct row row;
+    struct slot slot;
     uint64_t first_flip;
 };
 
@@ -17,27 +17,27 @@ struct moment {
     struct pass pass;
     struct shape shape;
     bool measure;
-    struct row row;
+    struct slot slot;
 };
 
-KERNEL_INLINE void climb_with_warp(const device_batch &batch, const struct model *model,
-                                   const moment &now, uint32_t batch_warp, pass_gate *gate)
+KERNEL_INLINE void update_pencils(const device_batch &batch, const struct model *model,
+                                   const moment &now, uint32_t batch_warp, pass_barrier *barrier)
 {
     const struct layout *layout = &model->layout;
     uint32_t chain = batch_warp / now.shape.warps;
     uint32_t chain_warp = batch_warp - chain * now.shape.warps;
-    struct climb climb =
-        climb_numbered(layout, now.shape, chain_warp * WARP_THREADS + lane_number());
+    struct pencil pencil =
+        pencil_numbered(layout, now.shape, chain_warp * WARP_THREADS + lane_number());
 
     const struct rule *rule = &batch.rules[chain];
-    struct chance chances[SYMMETRIC_CLASSES];
-    copy_chances(rule->table, SYMMETRIC_CLASSES, chances);
+    struct probability probabilities[SYMMETRIC_CLASSES];
+    copy_probabilities(rule->acceptance, SYMMETRIC_CLASSES, probabilities);
     struct stream stream = {rule->key, now.sweep, PURPOSE_PASS + now.pass.number, 0};
-    struct lattice lattice = lattice_of(batch, model, chain, gate);
+    struct lattice lattice = lattice_of(batch, model, chain, barrier);
     struct tally tally = {0, 0, 0};
     auto update_at = [&](uint32_t step) {
-        struct place place = climb.start;
-        bool idle = place.along[Z] + step >= climb.end;
+        struct place place = pencil.start;
+        bool idle = place.along[Z] + step >= pencil.end;
         place.along[Z] += idle ? 0 : step;
         stream.tid = place_tid(layout, place);
         struct visit at = {&lattice,
@@ -46,19 +46,19 @@ KERNEL_INLINE void climb_with_warp(const device_batch &batch, const struct model
                            edges_at(layout, place.along),
                            stream.tid,
                            idle};
-        update_cell(&at, rule, chances, &stream, now.measure, &tally);
+        update_cell(&at, rule, probabilities, &stream, now.measure, &tally);
     };
     /* Only the first cell can have to wait, and the loop is 3% faster without the test. The other
      * variants have no registers left for a second copy. */
     const bool first_apart = model->variant != VARIANT_GENERAL && !layout->odd;
     if (first_apart) {
         update_at(0);
-        lattice.gate = nullptr;
+        lattice.barrier = nullptr;
     }
-    ROLLED_FOR(uint32_t step = first_apart; step < now.shape.climb; step++)
+    ROLLED_FOR(uint32_t step = first_apart; step < now.shape.pencil_cells; step++)
         update_at(step);
     if (now.measure)
-        add_warp_tally(batch, model, ledger_open(&batch.problem, now.row, chain, chain_warp == 0),
+        add_warp_tally(batch, model, tally_target_of(&batch.problem, now.slot, chain, chain_warp == 0),
                        tally);
 }
 
@@ -70,26 +70,26 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1) sweep_batch(KERNEL_AR
     model.layout.odd = ODD;
     model.bonds = model.bonds && MAY_HAVE_BONDS;
     const uint32_t warp = warp_number(), chains = job.batch.problem.chains;
-    __shared__ block_gate shared_gate;
+    __shared__ block_barrier shared_barrier;
     if (warp == 0 && lane_number() == 0)
-        shared_gate = {0, 0};
+        shared_barrier = {0, 0};
     __syncthreads();
     warp_range bulk = block_warps(job.plan.bulk, chains, blockIdx.x, gridDim.x);
     warp_range seam = block_warps(job.plan.seam, chains, blockIdx.x, gridDim.x);
-    pass_gate gate = {&job.plan.arrivals[0], &shared_gate, working_warps(bulk),
+    pass_barrier barrier = {&job.plan.arrivals[0], &shared_barrier, working_warps(bulk),
                       job.plan.arrived,      true,         job.plan.shared_chains};
-    if (warp >= gate.warps)
+    if (warp >= barrier.warps)
         return;
 
     moment now;
-    now.row = job.row;
+    now.slot = job.slot;
     uint32_t flips = 0;
     for (now.sweep = job.stretch.from; now.sweep < job.stretch.to; now.sweep++) {
         if (VARIANT == VARIANT_GENERAL &&
             now.sweep == job.first_flip + flips * job.batch.problem.flip_every)
             offer_flips(job.batch, job.plan, &model, {bulk.first + warp, bulk.end}, now.sweep,
-                        job.plan.flips_offered + flips++, &gate);
-        bool due = measurement_time(&job.stretch, now.row.index - job.row.index) == now.sweep + 1;
+                        job.plan.flips_offered + flips++, &barrier);
+        bool due = measurement_time(&job.stretch, now.slot.index - job.slot.index) == now.sweep + 1;
         uint32_t passes = passes_per_sweep(model.layout.odd);
         ROLLED_FOR(uint32_t pass = 0; pass < passes; pass++) {
             now.pass = pass_numbered(model.padded, model.layout.odd, pass);
@@ -97,11 +97,11 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1) sweep_batch(KERNEL_AR
             now.shape.seam = now.pass.seam;
             now.measure = !ODD && due && pass + 1 == passes;
             warp_range range = now.pass.seam ? seam : bulk;
-            ROLLED_FOR(uint32_t next = range.first + warp; next < range.end; next += gate.warps)
-                climb_with_warp(job.batch, &model, now, next, &gate);
-            gate_arrive(&gate);
+            ROLLED_FOR(uint32_t next = range.first + warp; next < range.end; next += barrier.warps)
+                update_pencils(job.batch, &model, now, next, &barrier);
+            barrier_arrive(&barrier);
         }
-        now.row.index += due;
+        now.slot.index += due;
     }
 }
 
@@ -127,7 +127,7 @@ cudaError_t main_kernel_loads(void)
 main_plan main_plan_create(const struct problem *problem, uint32_t multiprocessors)
 {
     const struct layout *layout = &problem->model.layout;
-    if ((uint64_t)shape_of_climbs(layout, 1).warps * problem->chains > MAX_BATCH_WARPS)
+    if ((uint64_t)shape_of_pencils(layout, 1).warps * problem->chains > MAX_BATCH_WARPS)
         fail("%u chains of this size are too many for one batch", problem->chains);
     main_plan plan{};
     plan.bulk = fastest_shape(layout, problem->chains, multiprocessors);
@@ -142,12 +142,12 @@ main_plan main_plan_create(const struct problem *problem, uint32_t multiprocesso
     return plan;
 }
 
-void main_sweep(struct engine *engine, struct stretch stretch, struct row row)
+void main_sweep(struct engine *engine, struct stretch stretch, struct slot slot)
 {
     const struct model *model = &engine->batch.problem.model;
     main_plan *plan = &engine->main;
     const struct problem *problem = &engine->batch.problem;
-    main_job job = {engine->batch, *plan, stretch, row, next_flip(problem, stretch.from)};
+    main_job job = {engine->batch, *plan, stretch, slot, next_flip(problem, stretch.from)};
     void *arguments[] = {&job};
     /* A cooperative launch fails, where a plain one would hang, if the blocks cannot all run. */
     CUDA_CHECK(

@@ -16,7 +16,7 @@ struct resident_job {
     device_batch batch;
     device_array<uint4> events; /* (pass, class, chain, cell) */
     struct stretch stretch;
-    struct row row;
+    struct slot slot;
 };
 
 INLINE uint32_t batch_cells(const struct problem *problem)

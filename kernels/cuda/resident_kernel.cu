@@ -25,15 +25,15 @@ static __global__ void __launch_bounds__(DRAWING_WARPS *WARP_THREADS, 4)
     const uint32_t passes = 2 * (uint32_t)(job.stretch.to - job.stretch.from);
     const struct rule *rule = &job.batch.rules[chain];
     const uint64_t key = rule->key;
-    struct chance chances[SYMMETRIC_CLASSES];
-    copy_chances(rule->table, SYMMETRIC_CLASSES, chances);
+    struct probability probabilities[SYMMETRIC_CLASSES];
+    copy_probabilities(rule->acceptance, SYMMETRIC_CLASSES, probabilities);
     for (uint32_t number = blockIdx.x * DRAWING_WARPS + warp_number();
          number < drawing_tasks(layout, passes); number += gridDim.x * DRAWING_WARPS) {
         drawing_task task = drawing_task_numbered(layout, number, lane_number());
         struct stream stream = {key, job.stretch.from + task.pass / 2, PURPOSE_PASS + task.pass % 2,
                                 task.tid};
         struct events events[LAYERS];
-        draw_events(chances, SYMMETRIC_CLASSES, &stream, events);
+        draw_events(probabilities, SYMMETRIC_CLASSES, &stream, events);
         UNROLLED_FOR(c, SYMMETRIC_CLASSES)
             if (task.tid < layout->cells)
                 event_words(job, task.pass, c, chain, task.tid) =
@@ -149,7 +149,7 @@ KERNEL_INLINE void apply_events(const struct visit *at, const pass_events &fetch
 
 /* Every instruction here holds up the whole chain. So each lane of a warp keeps the sums of one
  * measurement, and the warp adds them to the totals together. */
-KERNEL_INLINE void keep_measurement(const resident_job &job, const struct ledger *ledger,
+KERNEL_INLINE void keep_measurement(const resident_job &job, const struct tally_target *target,
                                     uint32_t number, struct tally tally, struct tally *kept)
 {
     uint32_t keeper = number % WARP_THREADS;
@@ -160,7 +160,7 @@ KERNEL_INLINE void keep_measurement(const resident_job &job, const struct ledger
         return;
     struct totals totals = {job.batch.totals};
     if (lane_number() <= keeper)
-        ledger_add(&totals, ledger, number - keeper + lane_number(), {kept->opposed, kept->up, 0});
+        add_tally(&totals, target, number - keeper + lane_number(), {kept->opposed, kept->up, 0});
 }
 
 template <variant VARIANT, bool CLUSTERED>
@@ -177,7 +177,7 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
     const uint32_t block_cells = resident_block_cells(&model.layout, CLUSTERED ? gridDim.x : 1);
     const uint32_t block = CLUSTERED ? blockIdx.x : 0,
                    thread = threadIdx.y * WARP_THREADS + lane_number();
-    const auto [place, idle] = resident_seat(&model.layout, block_cells, block, thread);
+    const auto [place, idle] = resident_cell(&model.layout, block_cells, block, thread);
     const uint32_t tid = place_tid(&model.layout, place);
     const struct lattice lattice = {held, cells, block_cells, block * block_cells, CLUSTERED};
     const struct edges edges = edges_at(&model.layout, place.along);
@@ -197,8 +197,8 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
     const uint32_t passes = 2 * (uint32_t)(job.stretch.to - job.stretch.from);
     uint32_t measured_pass = 2 * (uint32_t)(job.stretch.first_measured - job.stretch.from) - 1;
     uint32_t taken = 0;
-    struct ledger ledger =
-        ledger_open(&job.batch.problem, job.row, chain, block + threadIdx.y == 0);
+    struct tally_target target =
+        tally_target_of(&job.batch.problem, job.slot, chain, block + threadIdx.y == 0);
     struct tally kept = {0, 0, 0};
     ROLLED_FOR(uint32_t first = 0; first < passes; first += PASSES_AHEAD) {
         UNROLLED_FOR(step, PASSES_AHEAD) {
@@ -214,7 +214,7 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
             announce_pass<CLUSTERED>();
             ahead[step] = fetch_events(job, pass + PASSES_AHEAD, tid);
             if (measure) {
-                keep_measurement(job, &ledger, taken++, tally, &kept);
+                keep_measurement(job, &target, taken++, tally, &kept);
                 measured_pass += 2 * (uint32_t)job.stretch.measure_every;
             }
             await_other_threads<CLUSTERED>();

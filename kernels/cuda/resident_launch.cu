@@ -125,7 +125,7 @@ resident_plan resident_plan_create(const struct problem *problem, uint32_t multi
 }
 
 /* On Hopper, one buffer is drawn while the other is applied. */
-void resident_sweep(struct engine *engine, struct stretch stretch, struct row row)
+void resident_sweep(struct engine *engine, struct stretch stretch, struct slot slot)
 {
     const struct problem *problem = &engine->batch.problem;
     const resident_plan *plan = &engine->resident;
@@ -139,10 +139,10 @@ void resident_sweep(struct engine *engine, struct stretch stretch, struct row ro
         resident_job job = {
             engine->batch,
             plan->events.slice(buffer * buffer_events(problem), buffer_events(problem)),
-            stretch_cut(&stretch, buffer_sweeps(problem)), row};
+            stretch_cut(&stretch, buffer_sweeps(problem)), slot};
         drawing.run(job);
         applying.run(job);
-        row.index += job.stretch.measurements;
+        slot.index += job.stretch.measurements;
         if (plan->hopper) {
             drawing.attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
             drawing.attribute.val.programmaticStreamSerializationAllowed = 1;

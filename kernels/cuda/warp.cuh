@@ -3,8 +3,8 @@
 #define ISING_CUDA_WARP_CUH
 
 #include "cuda/device.cuh"
-#include "totals.h"
-#include "update.h"
+#include "observables/totals.h"
+#include "multispin/update.h"
 
 template <class Integer> KERNEL_INLINE Integer warp_sum(Integer value)
 {
@@ -31,14 +31,14 @@ KERNEL_INLINE void add_total(const struct totals *totals, size_t index, int64_t 
 }
 
 KERNEL_INLINE void add_warp_tally(const device_batch &batch, const struct model *model,
-                                  struct ledger ledger, struct tally tally)
+                                  struct tally_target target, struct tally tally)
 {
     struct totals totals = {batch.totals};
     tally_sum sum = {warp_sum(tally.opposed), warp_sum(tally.up),
                      model->field ? warp_sum(tally.aligned) : 0};
-    ledger.has_alignment = model->field; /* known when the kernel is compiled */
+    target.has_alignment = model->field; /* known when the kernel is compiled */
     if (lane_number() == 0)
-        ledger_add(&totals, &ledger, 0, sum);
+        add_tally(&totals, &target, 0, sum);
 }
 
 KERNEL_INLINE struct cell cell_of(uint4 words)
@@ -63,9 +63,9 @@ KERNEL_INLINE struct cell load_cell(const struct lattice *lattice, uint32_t tid,
 }
 
 KERNEL_INLINE word load_layer(const struct lattice *lattice, uint32_t tid, struct reach reach,
-                              uint32_t layer, uint32_t detour_layer)
+                              uint32_t layer, uint32_t face_layer)
 {
-    uint32_t wanted = reach.detour ? detour_layer : layer;
+    uint32_t wanted = reach.at_face ? face_layer : layer;
     CHECK_INDEX(wanted, LAYERS);
     return reinterpret_cast<uint32_t *>(&cell_along_z(lattice, tid, reach))[wanted];
 }

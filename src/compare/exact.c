@@ -4,7 +4,7 @@
 #include "fail.h"
 #include "integers.h"
 #include "number.h"
-#include "packed.h"
+#include "system/packed.h"
 #include "store/source.h"
 #include "text.h"
 

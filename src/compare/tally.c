@@ -2,7 +2,7 @@
 
 #include "fail.h"
 #include "integers.h"
-#include "packed.h"
+#include "system/packed.h"
 #include "store/layout.h"
 #include "store/workers.h"
 

@@ -1,7 +1,7 @@
 #include "config/names.h"
 
 #include "config/plan.h"
-#include "hash.h"
+#include "system/hash.h"
 #include "text.h"
 
 #include <ctype.h>

@@ -2,8 +2,8 @@
 
 #include "config/shares.h"
 #include "fail.h"
-#include "hash.h"
-#include "packed.h"
+#include "system/hash.h"
+#include "system/packed.h"
 
 #include <assert.h>
 #include <stdlib.h>

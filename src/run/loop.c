@@ -3,7 +3,7 @@
 #include "clock.h"
 #include "fail.h"
 #include "integers.h"
-#include "packed.h"
+#include "system/packed.h"
 #include "run/recorder.h"
 #include "run/stop.h"
 #include "store/output.h"

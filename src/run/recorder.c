@@ -3,7 +3,7 @@
 #include "clock.h"
 #include "fail.h"
 #include "integers.h"
-#include "packed.h"
+#include "system/packed.h"
 #include "store/output.h"
 
 #include <inttypes.h>

@@ -1,10 +1,10 @@
 #include "run/resources.h"
 
 #include "fail.h"
-#include "host_limits.h"
+#include "cpu/host_limits.h"
 #include "integers.h"
 #include "number.h"
-#include "packed.h"
+#include "system/packed.h"
 #include "run/progress.h"
 #include "store/folder.h"
 #include "store/workers.h"

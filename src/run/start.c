@@ -1,9 +1,9 @@
 #include "run/start.h"
 
 #include "fail.h"
-#include "hash.h"
+#include "system/hash.h"
 #include "number.h"
-#include "packed.h"
+#include "system/packed.h"
 #include "store/output.h"
 
 #include <errno.h>

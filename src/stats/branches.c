@@ -1,6 +1,6 @@
 #include "stats/branches.h"
 
-#include "packed.h"
+#include "system/packed.h"
 
 #include <gsl/gsl_cdf.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "stats/landmarks.h"
 
 #include "fail.h"
-#include "packed.h"
+#include "system/packed.h"
 
 #include <gsl/gsl_errno.h>
 #include <gsl/gsl_min.h>

@@ -1,6 +1,6 @@
 #include "stats/observables.h"
 
-#include "packed.h"
+#include "system/packed.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "stats/pool.h"
 
 #include "fail.h"
-#include "hash.h"
+#include "system/hash.h"
 #include "integers.h"
 #include "stats/shard_roll.h"
 

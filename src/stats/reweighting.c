@@ -2,7 +2,7 @@
 
 #include "fail.h"
 #include "integers.h"
-#include "packed.h"
+#include "system/packed.h"
 
 #include <gsl/gsl_linalg.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 
 #include "fail.h"
 #include "integers.h"
-#include "packed.h"
+#include "system/packed.h"
 #include "stats/branches.h"
 #include "stats/ladder.h"
 #include "stats/merge.h"

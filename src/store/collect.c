@@ -2,7 +2,7 @@
 #include "commands.h"
 #include "fail.h"
 #include "integers.h"
-#include "packed.h"
+#include "system/packed.h"
 #include "store/output.h"
 #include "store/unfinished.h"
 #include "text.h"

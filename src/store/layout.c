@@ -1,7 +1,7 @@
 #include "store/layout.h"
 
 #include "integers.h"
-#include "packed.h"
+#include "system/packed.h"
 #include "store/series.h"
 
 #include <math.h>

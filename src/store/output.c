@@ -1,7 +1,7 @@
 #include "store/output.h"
 
 #include "fail.h"
-#include "packed.h"
+#include "system/packed.h"
 #include "store/additions.h"
 #include "store/unfinished.h"
 

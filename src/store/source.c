@@ -2,7 +2,7 @@
 
 #include "fail.h"
 #include "integers.h"
-#include "packed.h"
+#include "system/packed.h"
 #include "text.h"
 
 #include <stdatomic.h>

@@ -1,9 +1,9 @@
 #include "store/workers.h"
 
 #include "fail.h"
-#include "host_limits.h"
+#include "cpu/host_limits.h"
 #include "integers.h"
-#include "packed.h"
+#include "system/packed.h"
 
 #include <omp.h>
 #include <pthread.h>

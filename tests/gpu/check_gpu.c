@@ -28,7 +28,7 @@ static int matches_reference(void)
            run_trials(model_trials, differs_from_reference);
 }
 
-/* Too large for the reference: clusters, climbs, several turns for a warp, more chains than warps,
+/* Too large for the reference: clusters, pencils, several turns for a warp, more chains than warps,
  * and more sweeps than one batch of drawn events. */
 static int matches_cpu(void)
 {

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "batch_state.h"
-#include "convert.h"
+#include "multispin/convert.h"
 #include "fail.h"
-#include "packed.h"
+#include "system/packed.h"
 #include "reference/reference.h"
 
 const struct trial size_trials[] = {

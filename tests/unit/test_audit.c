@@ -76,24 +76,24 @@ static void a_batch_makes_the_check_before_it_runs(void **state)
     expect_text(outcome.message, "same key");
 }
 
-/* The word of one sighting that the pretended GPU gets wrong, and the bits that it flips. */
+/* The word of one report that the pretended GPU gets wrong, and the bits that it flips. */
 static struct {
     size_t offset;
     uint32_t bits;
 } slip;
 
-static void pretended_gpu(const struct probe *probe, struct sighting *sightings)
+static void pretended_gpu(const struct probe *probe, struct thread_report *reports)
 {
     for (uint32_t warp = 0; warp < probe_warps(probe); warp++) {
-        uint32_t steps = warp_reports(probe, warp) ? probe->shape.climb * WARP_THREADS : 0;
+        uint32_t steps = warp_reports(probe, warp) ? probe->shape.pencil_cells * WARP_THREADS : 0;
         for (uint32_t i = 0; i < steps; i++) {
             uint32_t lane = i % WARP_THREADS, step = i / WARP_THREADS;
-            struct sighting seen = sight(probe, warp, lane, step);
+            struct thread_report seen = report_of(probe, warp, lane, step);
             memcpy(seen.block, (uint32_t[]){BLOCK_X, BLOCK_Y, BLOCK_Z}, sizeof seen.block);
-            sightings[sighting_index(probe, warp, lane, step)] = seen;
+            reports[report_index(probe, warp, lane, step)] = seen;
         }
     }
-    *(uint32_t *)((char *)&sightings[probe_sightings(probe) - 1] + slip.offset) ^= slip.bits;
+    *(uint32_t *)((char *)&reports[probe_reports(probe) - 1] + slip.offset) ^= slip.bits;
 }
 
 static void each_slip_of_a_gpu_is_named(void **state)
@@ -103,13 +103,13 @@ static void each_slip_of_a_gpu_is_named(void **state)
         size_t offset;
         const char *name;
     } slips[] = {
-        {offsetof(struct sighting, block[X]), "reports nothing"},
-        {offsetof(struct sighting, block[Z]), "32 x 4 x 4"},
-        {offsetof(struct sighting, tid), "another tid"},
-        {offsetof(struct sighting, addresses), "other addresses"},
-        {offsetof(struct sighting, masks), "other masks"},
-        {offsetof(struct sighting, neighbours), "other neighbours"},
-        {offsetof(struct sighting, draws), "other random numbers"},
+        {offsetof(struct thread_report, block[X]), "reports nothing"},
+        {offsetof(struct thread_report, block[Z]), "32 x 4 x 4"},
+        {offsetof(struct thread_report, tid), "another tid"},
+        {offsetof(struct thread_report, addresses), "other addresses"},
+        {offsetof(struct thread_report, masks), "other masks"},
+        {offsetof(struct thread_report, neighbours), "other neighbours"},
+        {offsetof(struct thread_report, draws), "other random numbers"},
     };
     struct verdict verdict;
     for (int side = 4; side < 150; side += 29)

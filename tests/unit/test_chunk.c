@@ -1,8 +1,8 @@
 /* Chunks that are made without HDF5 must be the ones that HDF5's own filters read. */
 #include "unit.h"
 
-#include "hash.h"
-#include "packed.h"
+#include "system/hash.h"
+#include "system/packed.h"
 #include "store/array_file.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "config/plan.h"
 #include "configs.h"
-#include "hash.h"
+#include "system/hash.h"
 #include "text.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "gpu_advice.h"
+#include "cuda/advice.h"
 
 #include <string.h>
 

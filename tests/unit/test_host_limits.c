@@ -1,7 +1,7 @@
 /* CPU quotas, in made-up copies of /proc and /sys. */
 #include "unit.h"
 
-#include "host_limits.h"
+#include "cpu/host_limits.h"
 #include "text.h"
 
 #include <ftw.h>

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "hash.h"
+#include "system/hash.h"
 #include "number.h"
 
 #include <math.h>

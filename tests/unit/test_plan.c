@@ -3,7 +3,7 @@
 #include "config/plan.h"
 #include "config/shares.h"
 #include "configs.h"
-#include "hash.h"
+#include "system/hash.h"
 
 #include <stdlib.h>
 #include <string.h>

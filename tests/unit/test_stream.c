@@ -1,7 +1,7 @@
 /* The random streams and the exponential that every acceptance probability rests on. */
 #include "unit.h"
 
-#include "rule.h"
+#include "multispin/rule.h"
 
 /* Philox4x32-10 in Random123's tests/kat_vectors. */
 static const struct {

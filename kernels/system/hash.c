@@ -1,4 +1,4 @@
-#include "hash.h"
+#include "system/hash.h"
 
 #include <endian.h>
 #include <string.h>

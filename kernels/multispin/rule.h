@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#include "chance.h"
+#include "random/bernoulli.h"
 
 /* The one update is compiled three times, each with more of the model known to be absent. */
 enum variant {
@@ -20,7 +20,7 @@ struct model {
     struct layout layout;
     enum variant variant;
     bool padded, bonds, field, heatbath;
-    uint32_t tables; /* 2 where h tells sites with h_i > 0 from those with h_i < 0 */
+    uint32_t acceptances; /* 2 where h tells sites with h_i > 0 from those with h_i < 0 */
 };
 
 /* The same model, with all that a variant rules out spelled as constants for the compiler. */
@@ -30,7 +30,7 @@ INLINE struct model model_as(struct model model, enum variant variant)
     model.padded = variant != VARIANT_PLAIN;
     if (variant != VARIANT_GENERAL) {
         model.field = model.heatbath = false;
-        model.tables = 1;
+        model.acceptances = 1;
     }
     if (variant == VARIANT_PLAIN)
         model.bonds = model.layout.odd = false;
@@ -50,17 +50,17 @@ INLINE uint32_t model_disorder_arrays(const struct model *model)
     return model->bonds ? FIELD_ARRAYS + BOND_ARRAYS : model->field ? FIELD_ARRAYS : 0;
 }
 
-struct table {
+struct acceptance {
     /* That a spin ends up against F: exp(-2 beta |F|) for Metropolis, if it started along F;
      * 1 / (1 + exp(2 beta |F|)) for heat bath, however it started. */
-    struct chance against[MAX_CLASSES];
+    struct probability against[MAX_CLASSES];
     uint32_t positive[MAX_CLASSES + 1]; /* ALL_SITES where F >= 0; the last is only for alignment */
 };
 
 struct rule {
     uint64_t key;
     uint32_t sample; /* among those that the batch holds */
-    struct table table[2];
+    struct acceptance acceptance[2];
 };
 
 /* exp(-x) for x >= 0, to a relative 1e-12, in operations that give the same bits on every machine;
@@ -78,19 +78,19 @@ INLINE double portable_decay(double x)
 }
 
 /* `h` is the uniform field along the random one. */
-static inline struct table table_make(bool heatbath, double beta, double random_field, double h)
+static inline struct acceptance acceptance_of(bool heatbath, double beta, double random_field, double h)
 {
-    struct table table;
+    struct acceptance acceptance;
     for (int along = 0; along < MAX_CLASSES; along++) {
         double force = (2 * along - NEIGHBOURS) + (random_field + h);
         /* Fields typed in decimals, such as 2.3 and 0.3, cancel only to within rounding. */
         bool free = fabs(force) <= 0x1p-51 * fmax(fabs(random_field), fabs(h));
         double boltzmann = free ? 1 : fmin(portable_decay(2 * beta * fabs(force)), 1 - 0x1p-53);
-        table.against[along] = chance_of(heatbath ? boltzmann / (1 + boltzmann) : boltzmann);
-        table.positive[along] = free || force > 0 ? ALL_SITES : 0;
+        acceptance.against[along] = probability_of(heatbath ? boltzmann / (1 + boltzmann) : boltzmann);
+        acceptance.positive[along] = free || force > 0 ? ALL_SITES : 0;
     }
-    table.positive[MAX_CLASSES] = 0;
-    return table;
+    acceptance.positive[MAX_CLASSES] = 0;
+    return acceptance;
 }
 
 #endif

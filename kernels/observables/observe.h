@@ -2,8 +2,8 @@
 #ifndef ISING_OBSERVE_H
 #define ISING_OBSERVE_H
 
-#include "patterns.h"
-#include "totals.h"
+#include "observables/patterns.h"
+#include "observables/totals.h"
 
 /* Adds one thread's `amount` to an entry of REGION_TOTALS. A GPU sums over the warp first, so all
  * threads make the same calls. */
@@ -17,7 +17,7 @@ struct observation {
     const struct ladder_state *ladders;
     const struct phase *wave;
     unsigned series;
-    struct row row;
+    struct slot slot;
     uint32_t chain;
     uint32_t first_cell, end_cell, cell_step;
 };
@@ -27,7 +27,7 @@ KERNEL_INLINE void add_to_series(const struct observation *task, enum series ser
 {
     if (is_measured(task->series, series))
         add_share(task->totals,
-                  total_index(task->problem, task->row, task->problem->column[series] + part,
+                  total_index(task->problem, task->slot, task->problem->column[series] + part,
                               task->chain),
                   amount);
 }

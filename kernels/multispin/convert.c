@@ -1,8 +1,8 @@
-#include "convert.h"
+#include "multispin/convert.h"
 
 #include <string.h>
 
-#include "cell.h"
+#include "multispin/cell.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "bytes are copied into words as they lie");
@@ -25,7 +25,7 @@ static uint32_t low_bits(uint32_t count)
     return ALL_SITES >> (WORD_BITS - count);
 }
 
-/* `count` sites of the row (y, z), from x on. */
+/* `count` sites of the line (y, z), from x on. */
 static uint32_t read_sites(const struct layout *layout, const uint8_t *packed, uint32_t x,
                            uint32_t y, uint32_t z, uint32_t count)
 {
@@ -45,7 +45,7 @@ static uint32_t previous_along(const struct layout *layout, int axis, uint32_t c
 
 enum { UNSHIFTED = -1 };
 
-/* A word's worth of the row (y, z), with each site given the value of the one before it along
+/* A word's worth of the line (y, z), with each site given the value of the one before it along
  * `shift`. */
 static uint32_t read_shifted(const struct layout *layout, const uint8_t *packed, int shift,
                              uint32_t column, uint32_t y, uint32_t z)
@@ -62,7 +62,7 @@ static uint32_t read_shifted(const struct layout *layout, const uint8_t *packed,
 /* What to put into a pair of arrays, one for each parity. */
 struct scatter {
     uint32_t array[2];
-    int shift[CELL_ROWS]; /* for each of a cell's rows */
+    int shift[CELL_LINES]; /* for each of a cell's lines */
     uint32_t invert;
 };
 
@@ -72,17 +72,17 @@ static void scatter(const struct layout *layout, struct storage storage, struct 
     for (uint32_t number = 0; number < layout->cells; number++) {
         struct place place = place_numbered(layout, number);
         for (uint32_t layer = 0; layer < LAYERS; layer++) {
-            uint32_t rows[CELL_ROWS] = {0, 0}, z = LAYERS * place.along[Z] + layer;
-            for (uint32_t row = 0; row < CELL_ROWS; row++) {
-                uint32_t y = CELL_ROWS * place.along[Y] + row, column = place.along[X];
+            uint32_t lines[CELL_LINES] = {0, 0}, z = LAYERS * place.along[Z] + layer;
+            for (uint32_t line = 0; line < CELL_LINES; line++) {
+                uint32_t y = CELL_LINES * place.along[Y] + line, column = place.along[X];
                 if (y < layout->axis[Y].sites && z < layout->axis[Z].sites)
-                    rows[row] =
-                        (read_shifted(layout, packed, how.shift[row], column, y, z) ^ how.invert) &
+                    lines[line] =
+                        (read_shifted(layout, packed, how.shift[line], column, y, z) ^ how.invert) &
                         low_bits(sites_in_column(layout, column));
             }
             for (uint32_t parity = 0; parity < 2; parity++)
                 words[word_index(storage, how.array[parity], place_tid(layout, place), layer)] =
-                    select_bits(upper_row_bits(parity, layer), rows[1], rows[0]);
+                    select_bits(upper_line_bits(parity, layer), lines[1], lines[0]);
         }
     }
 }
@@ -106,10 +106,10 @@ void bonds_from_packed(const struct layout *layout, struct storage storage, int 
 {
     for (uint32_t neighbour = 2 * (uint32_t)axis; neighbour < 2 * (uint32_t)axis + 2; neighbour++) {
         struct scatter how = {{bond_array(0, neighbour), bond_array(1, neighbour)}, {0}, ALL_SITES};
-        for (int row = 0; row < CELL_ROWS; row++) {
+        for (int line = 0; line < CELL_LINES; line++) {
             bool previous = neighbour == X_PREVIOUS || neighbour == Z_PREVIOUS ||
-                            neighbour == (row == 0 ? Y_OUTSIDE : Y_INSIDE);
-            how.shift[row] = previous ? axis : UNSHIFTED;
+                            neighbour == (line == 0 ? Y_OUTSIDE : Y_INSIDE);
+            how.shift[line] = previous ? axis : UNSHIFTED;
         }
         scatter(layout, storage, how, packed, sample_words);
     }
@@ -122,15 +122,15 @@ void spins_to_packed(const struct layout *layout, struct storage storage,
     uint32_t n_waiting = 0;
     for (uint32_t z = 0; z < layout->axis[Z].sites; z++) {
         for (uint32_t y = 0; y < layout->axis[Y].sites; y++) {
-            uint32_t layer = z % LAYERS, even_sites = upper_row_bits(1 - y % CELL_ROWS, layer);
+            uint32_t layer = z % LAYERS, even_sites = upper_line_bits(1 - y % CELL_LINES, layer);
             for (uint32_t column = 0; column < layout->axis[X].cells; column++) {
                 uint32_t tid =
-                    place_tid(layout, (struct place){{column, y / CELL_ROWS, z / LAYERS}});
+                    place_tid(layout, (struct place){{column, y / CELL_LINES, z / LAYERS}});
                 uint32_t count = sites_in_column(layout, column);
-                uint32_t row = select_bits(even_sites,
+                uint32_t line = select_bits(even_sites,
                                            chain_words[word_index(storage, ARRAY_EVEN, tid, layer)],
                                            chain_words[word_index(storage, ARRAY_ODD, tid, layer)]);
-                waiting |= (uint64_t)(row & low_bits(count)) << n_waiting;
+                waiting |= (uint64_t)(line & low_bits(count)) << n_waiting;
                 n_waiting += count;
                 if (n_waiting >= WORD_BITS) {
                     uint32_t full = (uint32_t)mirror_bytes(waiting);

@@ -3,7 +3,7 @@
 #ifndef ISING_LAUNCH_H
 #define ISING_LAUNCH_H
 
-#include "layout.h"
+#include "multispin/layout.h"
 
 /* Where share number `share` begins, when `count` things are cut into nearly equal shares. */
 INLINE uint32_t share_boundary(uint32_t count, uint32_t share, uint32_t shares)
@@ -18,22 +18,22 @@ enum { BLOCK_X = 32, BLOCK_Y = 4, BLOCK_Z = 4 };
 enum { WARP_THREADS = 32, BLOCK_THREADS = BLOCK_X * BLOCK_Y * BLOCK_Z };
 enum { BLOCK_WARPS = BLOCK_THREADS / WARP_THREADS };
 
-/* A thread *climbs* through up to this many cells along z, to share the cost of setting out. */
-enum { MAX_CLIMB = 16 };
+/* A thread *pencils* through up to this many cells along z, to share the cost of setting out. */
+enum { MAX_PENCIL = 16 };
 
-/* Each chain's climbs are numbered, and dealt out to whole warps. */
+/* Each chain's pencils are numbered, and dealt out to whole warps. */
 struct shape {
-    uint32_t climb;  /* cells in a full climb */
-    uint32_t climbs; /* in a chain */
+    uint32_t pencil_cells; /* in a full one */
+    uint32_t pencils; /* in a chain */
     uint32_t warps;  /* that a chain takes */
-    bool seam;       /* only the seam cells, in climbs of one */
+    bool seam;       /* only the seam cells, in pencils of one */
 };
 
-INLINE struct shape shape_of_climbs(const struct layout *layout, uint32_t climb)
+INLINE struct shape shape_of_pencils(const struct layout *layout, uint32_t pencil)
 {
-    uint32_t climbs =
-        layout->axis[X].cells * layout->axis[Y].cells * divide_up(layout->axis[Z].cells, climb);
-    struct shape shape = {climb, climbs, divide_up(climbs, WARP_THREADS), false};
+    uint32_t pencils =
+        layout->axis[X].cells * layout->axis[Y].cells * divide_up(layout->axis[Z].cells, pencil);
+    struct shape shape = {pencil, pencils, divide_up(pencils, WARP_THREADS), false};
     return shape;
 }
 
@@ -43,21 +43,21 @@ INLINE struct shape shape_of_seam(const struct layout *layout)
     return shape;
 }
 
-/* shape.climb cells from `start` on, but none from z = `end` on. A spare thread has none. */
-struct climb {
+/* shape.pencil_cells cells from `start` on, but none from z = `end` on. A spare thread has none. */
+struct pencil {
     struct place start;
     uint32_t end;
 };
 
-INLINE struct climb climb_numbered(const struct layout *layout, struct shape shape, uint32_t number)
+INLINE struct pencil pencil_numbered(const struct layout *layout, struct shape shape, uint32_t number)
 {
-    bool spare = number >= shape.climbs;
+    bool spare = number >= shape.pencils;
     number = spare ? 0 : number;
-    struct climb climb;
-    climb.start = shape.seam ? seam_place_numbered(layout, number) : place_numbered(layout, number);
-    climb.start.along[Z] *= shape.climb;
-    climb.end = spare ? 0 : layout->axis[Z].cells;
-    return climb;
+    struct pencil pencil;
+    pencil.start = shape.seam ? seam_place_numbered(layout, number) : place_numbered(layout, number);
+    pencil.start.along[Z] *= shape.pencil_cells;
+    pencil.end = spare ? 0 : layout->axis[Z].cells;
+    return pencil;
 }
 
 /* The warps of a batch are numbered chain after chain; this many would be a terabyte of spins. */
@@ -86,7 +86,7 @@ INLINE uint32_t working_warps(struct warp_range bulk)
     return bulk.end - bulk.first < BLOCK_WARPS ? bulk.end - bulk.first : (uint32_t)BLOCK_WARPS;
 }
 
-/* The climb that finishes a pass soonest, by a model fitted to an H100. */
+/* The pencil that finishes a pass soonest, by a model fitted to an H100. */
 static inline struct shape fastest_shape(const struct layout *layout, uint32_t chains,
                                          uint32_t multiprocessors)
 {
@@ -94,15 +94,15 @@ static inline struct shape fastest_shape(const struct layout *layout, uint32_t c
      * four of its warps to hide their waits. */
     const double setting_out = 0.12, round_of[] = {0, 1.9, 2.7, 3.3, 4};
     const uint32_t schedulers = 4, together = BLOCK_WARPS / schedulers;
-    struct shape best = shape_of_climbs(layout, 1);
+    struct shape best = shape_of_pencils(layout, 1);
     double best_time = 0;
-    for (uint32_t climb = 1; climb <= MAX_CLIMB && climb <= layout->axis[Z].cells; climb++) {
-        struct shape shape = shape_of_climbs(layout, climb);
+    for (uint32_t pencil = 1; pencil <= MAX_PENCIL && pencil <= layout->axis[Z].cells; pencil++) {
+        struct shape shape = shape_of_pencils(layout, pencil);
         uint32_t turns = divide_up(divide_up(shape.warps * chains, multiprocessors), schedulers);
         uint32_t full_rounds = turns / together;
         double time =
-            (full_rounds * round_of[together] + round_of[turns % together]) * (climb + setting_out);
-        if (climb == 1 || time < best_time) {
+            (full_rounds * round_of[together] + round_of[turns % together]) * (pencil + setting_out);
+        if (pencil == 1 || time < best_time) {
             best = shape;
             best_time = time;
         }
@@ -126,18 +126,18 @@ INLINE uint32_t resident_owner(uint32_t block_cells, uint32_t tid)
 }
 
 /* A thread's cell. One that has none is idle, and looks on at the first of its block. */
-struct seat {
+struct thread_cell {
     struct place place;
     bool idle;
 };
 
-INLINE struct seat resident_seat(const struct layout *layout, uint32_t block_cells, uint32_t block,
+INLINE struct thread_cell resident_cell(const struct layout *layout, uint32_t block_cells, uint32_t block,
                                  uint32_t thread)
 {
     uint32_t first = block * block_cells;
     bool idle = thread >= block_cells || first + thread >= layout->cells;
-    struct seat seat = {place_numbered(layout, first + (idle ? 0 : thread)), idle};
-    return seat;
+    struct thread_cell own = {place_numbered(layout, first + (idle ? 0 : thread)), idle};
+    return own;
 }
 
 /* The events that it applies are drawn by warps, each of which takes one of these at a time. A tid

@@ -3,14 +3,14 @@
  *
  * A site's parity is that of x + y + z, and each parity has an array of its own. A *cell* is a box
  * of 32 x 2 x 4 sites. It has four words in each array, one per *layer* of z; bit x of a word is
- * whichever of the two rows has the array's parity there. Cells at the high faces may be padded. */
+ * whichever of the two lines has the array's parity there. Cells at the high faces may be padded. */
 #ifndef ISING_LAYOUT_H
 #define ISING_LAYOUT_H
 
 #include "portable.h"
 
 enum { X, Y, Z, AXES };
-enum { WORD_BITS = 32, CELL_ROWS = 2, LAYERS = 4 };
+enum { WORD_BITS = 32, CELL_LINES = 2, LAYERS = 4 };
 
 /* The arrays of one chain. Only an odd lattice has the third: see struct pass. */
 enum { ARRAY_EVEN, ARRAY_ODD, ARRAY_HELD };
@@ -53,7 +53,7 @@ INLINE struct layout layout_of_box(uint32_t nx, uint32_t ny, uint32_t nz)
 {
     struct layout layout;
     layout.axis[X] = axis_make(nx, WORD_BITS, 1);
-    layout.axis[Y] = axis_make(ny, CELL_ROWS, layout.axis[X].cells);
+    layout.axis[Y] = axis_make(ny, CELL_LINES, layout.axis[X].cells);
     layout.axis[Z] = axis_make(nz, LAYERS, layout.axis[X].cells * layout.axis[Y].cells);
     layout.cells = layout.axis[X].cells * layout.axis[Y].cells * layout.axis[Z].cells;
     layout.odd = nx % 2 == 1;
@@ -67,7 +67,7 @@ INLINE struct layout layout_of_cube(int side)
 
 INLINE bool layout_is_padded(const struct layout *layout)
 {
-    return layout->axis[X].last_sites != WORD_BITS || layout->axis[Y].last_sites != CELL_ROWS ||
+    return layout->axis[X].last_sites != WORD_BITS || layout->axis[Y].last_sites != CELL_LINES ||
            layout->axis[Z].last_sites != LAYERS;
 }
 
@@ -97,11 +97,11 @@ INLINE uint32_t place_tid(const struct layout *layout, struct place place)
 /* The cell that comes `number`-th when x runs fastest and z slowest. */
 INLINE struct place place_numbered(const struct layout *layout, uint32_t number)
 {
-    uint32_t row = axis_laps(&layout->axis[X], number);
+    uint32_t line = axis_laps(&layout->axis[X], number);
     struct place place;
-    place.along[X] = number - row * layout->axis[X].cells;
-    place.along[Z] = axis_laps(&layout->axis[Y], row);
-    place.along[Y] = row - place.along[Z] * layout->axis[Y].cells;
+    place.along[X] = number - line * layout->axis[X].cells;
+    place.along[Z] = axis_laps(&layout->axis[Y], line);
+    place.along[Y] = line - place.along[Z] * layout->axis[Y].cells;
     return place;
 }
 
@@ -128,8 +128,8 @@ INLINE struct place seam_place_numbered(const struct layout *layout, uint32_t nu
     return place;
 }
 
-/* The bits of a word whose sites lie in the upper of the cell's two rows, the one with odd y. */
-INLINE uint32_t upper_row_bits(uint32_t parity, uint32_t layer)
+/* The bits of a word whose sites lie in the upper of the cell's two lines, the one with odd y. */
+INLINE uint32_t upper_line_bits(uint32_t parity, uint32_t layer)
 {
     return (parity + layer) % 2 ? 0x55555555U : 0xAAAAAAAAU;
 }

@@ -1,4 +1,4 @@
-#include "gpu_advice.h"
+#include "cuda/advice.h"
 
 #include <stdarg.h>
 #include <stdbool.h>

@@ -1,14 +1,14 @@
 /* draw_events gives every site of a cell its probability, independently of the other sites. */
 #include "unit.h"
 
-#include "stream.h"
+#include "random/stream.h"
 
 /* With a script, no site is settled by a plane, and every straggler draws the scripted word. */
 static const uint32_t *script;
 
 static struct cell real_or_scripted_draw(const struct stream *stream, uint32_t draw);
 #define stream_draw real_or_scripted_draw
-#include "chance.h"
+#include "random/bernoulli.h"
 #undef stream_draw
 
 static struct cell real_or_scripted_draw(const struct stream *stream, uint32_t draw)
@@ -52,13 +52,13 @@ static void count_pairs(const struct events events[LAYERS], int c)
 static int draw_many_cells(void **state)
 {
     (void)state;
-    struct chance chances[MAX_CLASSES];
+    struct probability probabilities[MAX_CLASSES];
     for (int c = 0; c < MAX_CLASSES; c++)
-        chances[c] = chance_of(probabilities[c]);
+        probabilities[c] = probability_of(probabilities[c]);
     for (uint32_t cell = 0; cell < CELLS; cell++) {
         struct stream stream = {.key = 1, .sweep = cell / 1024, .tid = cell % 1024};
         struct events events[LAYERS];
-        draw_events(chances, MAX_CLASSES, &stream, events);
+        draw_events(probabilities, MAX_CLASSES, &stream, events);
         for (int c = 0; c < MAX_CLASSES; c++)
             for (int layer = 0; layer < LAYERS; layer++)
                 counts.total[c] += count_bits(events[layer].of[c]);
@@ -136,7 +136,7 @@ static void the_number_of_events_in_a_cell_is_binomial(void **state)
 
 static word scripted_events(double probability, uint32_t bits, int layer)
 {
-    struct chance chance = chance_of(probability);
+    struct probability chance = probability_of(probability);
     struct events events[LAYERS];
     script = &bits;
     draw_events(&chance, 1, &(struct stream){0}, events);

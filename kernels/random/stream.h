@@ -4,7 +4,7 @@
 #ifndef ISING_STREAM_H
 #define ISING_STREAM_H
 
-#include "cell.h"
+#include "multispin/cell.h"
 
 #ifdef __CUDACC__
 #include <curand_kernel.h>

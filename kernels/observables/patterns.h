@@ -50,7 +50,7 @@ KERNEL_INLINE void add_cell_pattern(struct spins spins, const uint32_t *partner,
     const struct layout *layout = &spins.problem->model.layout;
     struct spins partner_spins = {spins.problem, partner};
     uint32_t tid = place_tid(layout, place);
-    int32_t row_sum[CELL_ROWS] = {0, 0};
+    int32_t line_sum[CELL_LINES] = {0, 0};
     UNROLLED_FOR(layer, LAYERS) {
         uint32_t bits[2], real[2];
         UNROLLED_FOR(parity, 2) {
@@ -60,22 +60,22 @@ KERNEL_INLINE void add_cell_pattern(struct spins spins, const uint32_t *partner,
             real[parity] = real_sites_at(layout, place, parity, layer);
         }
         int32_t layer_sum = 0;
-        UNROLLED_FOR(row, CELL_ROWS) {
-            uint32_t even_sites = upper_row_bits(1 - row, layer);
+        UNROLLED_FOR(line, CELL_LINES) {
+            uint32_t even_sites = upper_line_bits(1 - line, layer);
             int32_t sum = sum_signs(select_bits(even_sites, bits[0], bits[1]),
                                     select_bits(even_sites, real[0], real[1]));
-            row_sum[row] += sum;
+            line_sum[line] += sum;
             layer_sum += sum;
         }
         struct phase phase = phase_at(spins, wave, LAYERS * place.along[Z] + layer);
         pattern->mode[Z_COSINE] += (int64_t)layer_sum * phase.cosine;
         pattern->mode[Z_SINE] += (int64_t)layer_sum * phase.sine;
     }
-    UNROLLED_FOR(row, CELL_ROWS) {
-        struct phase phase = phase_at(spins, wave, CELL_ROWS * place.along[Y] + row);
-        pattern->mode[Y_COSINE] += (int64_t)row_sum[row] * phase.cosine;
-        pattern->mode[Y_SINE] += (int64_t)row_sum[row] * phase.sine;
-        pattern->sum += row_sum[row];
+    UNROLLED_FOR(line, CELL_LINES) {
+        struct phase phase = phase_at(spins, wave, CELL_LINES * place.along[Y] + line);
+        pattern->mode[Y_COSINE] += (int64_t)line_sum[line] * phase.cosine;
+        pattern->mode[Y_SINE] += (int64_t)line_sum[line] * phase.sine;
+        pattern->sum += line_sum[line];
     }
 }
 

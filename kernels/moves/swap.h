@@ -11,26 +11,26 @@ INLINE bool swap_is_offered(const struct chain *colder, uint64_t round)
 }
 
 KERNEL_INLINE double total_difference(const struct problem *problem, const int64_t *totals,
-                                      struct row row, enum series series, uint32_t a, uint32_t b)
+                                      struct slot slot, enum series series, uint32_t a, uint32_t b)
 {
     if (!is_measured(problem->series, series))
         return 0;
-    return (double)(totals[total_index(problem, row, problem->column[series], a)] -
-                    totals[total_index(problem, row, problem->column[series], b)]);
+    return (double)(totals[total_index(problem, slot, problem->column[series], a)] -
+                    totals[total_index(problem, slot, problem->column[series], b)]);
 }
 
 /* True with probability min(1, exp(-(beta - beta') (H' - H))), primes marking the hotter chain. */
 KERNEL_INLINE bool swap_is_accepted(const struct problem *problem, const struct chain *chains,
-                                    const int64_t *totals, struct row row, uint32_t colder,
+                                    const int64_t *totals, struct slot slot, uint32_t colder,
                                     uint64_t round)
 {
     uint32_t hotter = (uint32_t)chains[colder].hotter;
-    double rise = total_difference(problem, totals, row, SERIES_BOND_ENERGY, hotter, colder);
+    double rise = total_difference(problem, totals, slot, SERIES_BOND_ENERGY, hotter, colder);
     rise = fma(-chains[colder].h,
-               total_difference(problem, totals, row, SERIES_MAGNETIZATION, hotter, colder), rise);
+               total_difference(problem, totals, slot, SERIES_MAGNETIZATION, hotter, colder), rise);
     rise =
         fma(-problem->random_field,
-            total_difference(problem, totals, row, SERIES_FIELD_ALIGNMENT, hotter, colder), rise);
+            total_difference(problem, totals, slot, SERIES_FIELD_ALIGNMENT, hotter, colder), rise);
     return rise <= 0 || stream_uniform(chains[colder].key, round, PURPOSE_EXCHANGE) <
                             portable_decay((chains[colder].beta - chains[hotter].beta) * rise);
 }

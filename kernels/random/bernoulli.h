@@ -5,12 +5,12 @@
  *
  * The depths do not depend on the spins. So the outcome is drawn for each probability that a site
  * might turn out to have, and can be drawn before its neighbours are known. */
-#ifndef ISING_CHANCE_H
-#define ISING_CHANCE_H
+#ifndef ISING_BERNOULLI_H
+#define ISING_BERNOULLI_H
 
 #include <math.h>
 
-#include "stream.h"
+#include "random/stream.h"
 
 enum {
     PLANES = 5,        /* bits that every site gets */
@@ -23,24 +23,24 @@ enum {
  * A plane's `step` is its digit less that of the next plane, or less 0 if it is the last of its
  * kind. The steps from plane j on thus add up to digit j: a site gets its digit by taking the step
  * of every plane by which it is settled, and no plane need tell which sites it settled itself. */
-struct __attribute__((aligned(16))) chance {
+struct __attribute__((aligned(16))) probability {
     int32_t step[PLANES + FOLDED_PLANES];
     uint32_t rest, folded_rest; /* the 32 digits after PLANES, and after the folded planes too */
     uint32_t certain;           /* ALL_SITES for probability 1, and then all else is 0 */
 };
 
-static inline struct chance chance_of(double probability)
+static inline struct probability probability_of(double probability)
 {
-    struct chance chance = {{0}, 0, 0, probability >= 1 ? ALL_SITES : 0};
+    struct probability p = {{0}, 0, 0, probability >= 1 ? ALL_SITES : 0};
     uint64_t digits = probability >= 1 ? 0 : (uint64_t)(probability * 0x1p64);
     for (int j = 0; j < PLANES + FOLDED_PLANES; j++) {
         bool last = j + 1 == PLANES || j + 1 == PLANES + FOLDED_PLANES;
-        chance.step[j] =
+        p.step[j] =
             (int32_t)(digits >> (63 - j) & 1) - (last ? 0 : (int32_t)(digits >> (62 - j) & 1));
     }
-    chance.rest = (uint32_t)(digits << PLANES >> 32);
-    chance.folded_rest = (uint32_t)(digits << (PLANES + FOLDED_PLANES) >> 32);
-    return chance;
+    p.rest = (uint32_t)(digits << PLANES >> 32);
+    p.folded_rest = (uint32_t)(digits << (PLANES + FOLDED_PLANES) >> 32);
+    return p;
 }
 
 enum { MAX_CLASSES = NEIGHBOURS + 1 };
@@ -51,23 +51,23 @@ struct events {
 };
 
 /* Gives a bit to each site, which settles half of those that are open. */
-KERNEL_INLINE void settle_by_plane(const struct chance *chances, int classes, int depth, word bits,
+KERNEL_INLINE void settle_by_plane(const struct probability *probabilities, int classes, int depth, word bits,
                                    word *settled, struct events *events)
 {
     *settled |= bits;
     UNROLLED_FOR(c, classes)
-        events->of[c] = add_sites(events->of[c], *settled, chances[c].step[depth]);
+        events->of[c] = add_sites(events->of[c], *settled, probabilities[c].step[depth]);
 }
 
 /* Gives 32 bits to the first of some open `sites`, if there is one, which settles it. */
-KERNEL_INLINE void settle_first_site(const struct chance *chances, int classes, bool folded,
+KERNEL_INLINE void settle_first_site(const struct probability *probabilities, int classes, bool folded,
                                      word bits, word sites, word *open, struct events *events)
 {
     word site = sites & -sites;
     *open -= site;
     UNROLLED_FOR(c, classes)
         events->of[c] = add_sites_if_below(events->of[c], site, bits,
-                                           folded ? chances[c].folded_rest : chances[c].rest);
+                                           folded ? probabilities[c].folded_rest : probabilities[c].rest);
 }
 
 /* A cell's draw, under way. Of the four sites at each x, the first that the planes leave open is
@@ -79,19 +79,19 @@ struct drawing {
 };
 
 /* Settles all but some 0.4 sites of the cell, with no branch. */
-KERNEL_INLINE void draw_planes(const struct chance *chances, int classes,
+KERNEL_INLINE void draw_planes(const struct probability *probabilities, int classes,
                                const struct stream *stream, struct drawing *drawing)
 {
     word settled[LAYERS];
     UNROLLED_FOR(layer, LAYERS) {
         settled[layer] = word_of(0);
         UNROLLED_FOR(c, classes)
-            drawing->events[layer].of[c] = word_of(chances[c].certain);
+            drawing->events[layer].of[c] = word_of(probabilities[c].certain);
     }
     UNROLLED_FOR(depth, PLANES) {
         struct cell bits = stream_draw(stream, depth);
         UNROLLED_FOR(layer, LAYERS)
-            settle_by_plane(chances, classes, depth, bits.layer[layer], &settled[layer],
+            settle_by_plane(probabilities, classes, depth, bits.layer[layer], &settled[layer],
                             &drawing->events[layer]);
     }
 
@@ -106,24 +106,24 @@ KERNEL_INLINE void draw_planes(const struct chance *chances, int classes,
         drawing->folded.of[c] = word_of(0);
     struct cell bits = stream_draw(stream, PLANES);
     UNROLLED_FOR(plane, FOLDED_PLANES)
-        settle_by_plane(chances, classes, PLANES + plane, bits.layer[plane], &folded_settled,
+        settle_by_plane(probabilities, classes, PLANES + plane, bits.layer[plane], &folded_settled,
                         &drawing->folded);
     drawing->open.layer[0] = taken & ~folded_settled;
 }
 
 /* Gives each word of a draw to a site that is open in its layer. */
-KERNEL_INLINE void settle_stragglers(const struct chance *chances, int classes, struct cell bits,
+KERNEL_INLINE void settle_stragglers(const struct probability *probabilities, int classes, struct cell bits,
                                      struct drawing *drawing)
 {
     word *open = drawing->open.layer;
     struct events *folded = &drawing->folded;
-    settle_first_site(chances, classes, true, bits.layer[0], open[0], &open[0], folded);
+    settle_first_site(probabilities, classes, true, bits.layer[0], open[0], &open[0], folded);
     /* The folded word has the most stragglers and layer 1 the fewest, so it lends an idle word. */
     word borrowing = choose(is_below(open[1], word_of(1)), open[0], word_of(0));
-    settle_first_site(chances, classes, true, bits.layer[1], borrowing, &open[0], folded);
+    settle_first_site(probabilities, classes, true, bits.layer[1], borrowing, &open[0], folded);
     UNROLLED_FOR(before, LAYERS - 1) {
         int layer = before + 1;
-        settle_first_site(chances, classes, false, bits.layer[layer], open[layer], &open[layer],
+        settle_first_site(probabilities, classes, false, bits.layer[layer], open[layer], &open[layer],
                           &drawing->events[layer]);
     }
 }
@@ -133,14 +133,14 @@ KERNEL_INLINE bool any_site(struct cell sites)
     return any_bit(sites.layer[0] | sites.layer[1] | sites.layer[2] | sites.layer[3]);
 }
 
-KERNEL_INLINE void draw_stragglers(const struct chance *chances, int classes,
+KERNEL_INLINE void draw_stragglers(const struct probability *probabilities, int classes,
                                    const struct stream *stream, struct drawing *drawing,
                                    struct events events[LAYERS])
 {
     /* Nearly every warp or vector needs one round, and a quarter of the warps a second. */
-    settle_stragglers(chances, classes, stream_draw(stream, PLANES + 1), drawing);
+    settle_stragglers(probabilities, classes, stream_draw(stream, PLANES + 1), drawing);
     ROLLED_FOR(uint32_t draw = PLANES + 2; any_site(drawing->open); draw++)
-        settle_stragglers(chances, classes, stream_draw(stream, draw), drawing);
+        settle_stragglers(probabilities, classes, stream_draw(stream, draw), drawing);
 
     UNROLLED_FOR(layer, LAYERS)
         UNROLLED_FOR(c, classes)
@@ -148,12 +148,12 @@ KERNEL_INLINE void draw_stragglers(const struct chance *chances, int classes,
                                          drawing->chosen.layer[layer], drawing->folded.of[c]);
 }
 
-KERNEL_INLINE void draw_events(const struct chance *chances, int classes,
+KERNEL_INLINE void draw_events(const struct probability *probabilities, int classes,
                                const struct stream *stream, struct events events[LAYERS])
 {
     struct drawing drawing;
-    draw_planes(chances, classes, stream, &drawing);
-    draw_stragglers(chances, classes, stream, &drawing, events);
+    draw_planes(probabilities, classes, stream, &drawing);
+    draw_stragglers(probabilities, classes, stream, &drawing, events);
 }
 
 #endif

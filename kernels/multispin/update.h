@@ -2,8 +2,8 @@
 #ifndef ISING_UPDATE_H
 #define ISING_UPDATE_H
 
-#include "gather.h"
-#include "rule.h"
+#include "multispin/gather.h"
+#include "multispin/rule.h"
 
 /* The rest of what a back end defines for its struct lattice (see gather.h). */
 KERNEL_INLINE void store_cell(const struct lattice *lattice, uint32_t tid, struct reach reach,
@@ -54,13 +54,13 @@ KERNEL_INLINE word symmetric_flips(word spins, const struct neighbours *neighbou
 }
 
 /* Any field, either update. Spins are read along h_i: `negative` marks the sites where it is. */
-KERNEL_INLINE word general_flips(const struct model *model, const struct table *table, word spins,
+KERNEL_INLINE word general_flips(const struct model *model, const struct acceptance *acceptance, word spins,
                                  word negative, const struct neighbours *neighbours,
                                  const struct events *events)
 {
     word positive[MAX_CLASSES];
     UNROLLED_FOR(c, MAX_CLASSES)
-        positive[c] = word_of(table->positive[c]);
+        positive[c] = word_of(acceptance->positive[c]);
     struct count along = count_differing(neighbours, negative);
     word starts_against = spins ^ negative ^ pick_by_count(along, positive);
     word event = pick_by_count(along, events->of);
@@ -155,7 +155,7 @@ KERNEL_INLINE void tally_resting_cell(struct visit *at, struct tally *tally)
 }
 
 /* Marks the sites that flip, among those that table `which` of the rule is for. */
-KERNEL_INLINE void decide_flips(const struct visit *at, const struct table *table, uint32_t which,
+KERNEL_INLINE void decide_flips(const struct visit *at, const struct acceptance *acceptance, uint32_t which,
                                 const struct surroundings *around,
                                 const struct events events[LAYERS], struct cell *flips)
 {
@@ -163,7 +163,7 @@ KERNEL_INLINE void decide_flips(const struct visit *at, const struct table *tabl
     UNROLLED_FOR(layer, LAYERS) {
         word spins = around->self.layer[layer];
         word found = at->model->variant == VARIANT_GENERAL
-                         ? general_flips(at->model, table, spins, negative.layer[layer],
+                         ? general_flips(at->model, acceptance, spins, negative.layer[layer],
                                          &around->layer[layer], &events[layer])
                          : symmetric_flips(spins, &around->layer[layer], &events[layer]);
         flips->layer[layer] =
@@ -182,14 +182,14 @@ KERNEL_INLINE void flip_and_store(const struct visit *at, struct surroundings *a
         tally_cell(at, around, tally);
 }
 
-/* Copies a table's chances into registers, or the compiler would read them digit by digit, and
+/* Copies a table's probabilities into registers, or the compiler would read them digit by digit, and
  * again after every store to the lattice. */
-KERNEL_INLINE void copy_chances(const struct table *table, int classes, struct chance *chances)
+KERNEL_INLINE void copy_probabilities(const struct acceptance *acceptance, int classes, struct probability *probabilities)
 {
     UNROLLED_FOR(c, classes) {
-        chances[c] = table->against[c];
+        probabilities[c] = acceptance->against[c];
         if (classes == SYMMETRIC_CLASSES)
-            chances[c].certain = 0; /* these flips all cost energy */
+            probabilities[c].certain = 0; /* these flips all cost energy */
     }
 }
 
@@ -209,31 +209,31 @@ INLINE bool gathers_early(const struct model *model)
  *
  * A symmetric rule is small enough for the caller to keep in `symmetric`, from cell to cell. */
 KERNEL_INLINE void update_cell(const struct visit *at, const struct rule *rule,
-                               const struct chance *symmetric, const struct stream *stream,
+                               const struct probability *symmetric, const struct stream *stream,
                                bool measure, struct tally *tally)
 {
     const int classes = model_classes(at->model);
     struct cell flips = {{word_of(0), word_of(0), word_of(0), word_of(0)}};
-    ROLLED_FOR(uint32_t which = 0; which < at->model->tables; which++) {
-        const struct table *table = &rule->table[which];
-        struct chance general[MAX_CLASSES];
-        copy_chances(table, classes, general);
-        const struct chance *chances = classes == SYMMETRIC_CLASSES ? symmetric : general;
+    ROLLED_FOR(uint32_t which = 0; which < at->model->acceptances; which++) {
+        const struct acceptance *acceptance = &rule->acceptance[which];
+        struct probability general[MAX_CLASSES];
+        copy_probabilities(acceptance, classes, general);
+        const struct probability *probabilities = classes == SYMMETRIC_CLASSES ? symmetric : general;
         struct drawing drawing;
         struct events events[LAYERS];
-        draw_planes(chances, classes, stream, &drawing);
+        draw_planes(probabilities, classes, stream, &drawing);
         await_previous_pass(at->lattice);
         const bool early = gathers_early(at->model);
         struct surroundings around;
         if (early)
             around = gather_coupled(at);
-        draw_stragglers(chances, classes, stream, &drawing, events);
+        draw_stragglers(probabilities, classes, stream, &drawing, events);
         if (at->idle)
             continue;
         if (!early)
             around = gather_coupled(at);
-        decide_flips(at, table, which, &around, events, &flips);
-        if (which + 1 == at->model->tables)
+        decide_flips(at, acceptance, which, &around, events, &flips);
+        if (which + 1 == at->model->acceptances)
             flip_and_store(at, &around, flips, measure, tally);
     }
 }

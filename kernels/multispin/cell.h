@@ -3,8 +3,8 @@
 #ifndef ISING_CELL_H
 #define ISING_CELL_H
 
-#include "layout.h"
-#include "word.h"
+#include "multispin/layout.h"
+#include "multispin/word.h"
 
 struct cell {
     word layer[LAYERS];
@@ -93,7 +93,7 @@ KERNEL_INLINE word real_sites(const struct layout *layout, const struct pass *pa
     if (!pass->padded)
         return real;
     real = choose(edges->last[X], real >> (WORD_BITS - layout->axis[X].last_sites), real);
-    real = choose(both(edges->last[Y], flag_of(pass->odd)), real & ~upper_row_bits(parity, layer),
+    real = choose(both(edges->last[Y], flag_of(pass->odd)), real & ~upper_line_bits(parity, layer),
                   real);
     return choose(both(edges->last[Z], flag_of(layer >= layout->axis[Z].last_sites)), word_of(0),
                   real);
@@ -113,12 +113,12 @@ KERNEL_INLINE word updated_sites(const struct layout *layout, const struct pass 
 }
 
 /* The way from a cell to another: `step` cells on in `array`, unless it takes the detour. That goes
- * `detour_step` cells on in `detour_array`, or in `inner_array` if it also ends in an inner cell.
+ * `face_step` cells on in `face_array`, or in `inner_array` if it also ends in an inner cell.
  */
 struct reach {
-    uint32_t array, detour_array, inner_array;
-    int32_t step, detour_step;
-    flag detour, inner;
+    uint32_t array, face_array, inner_array;
+    int32_t step, face_step;
+    flag at_face, ends_inside;
 };
 
 KERNEL_INLINE struct reach reach_here(uint32_t array)
@@ -132,9 +132,9 @@ KERNEL_INLINE struct reach reach_previous(const struct layout *layout, const str
 {
     struct reach reach = reach_here(pass->other);
     reach.step = -layout->axis[axis].step;
-    reach.detour = edges->first[axis];
-    reach.detour_step = layout->axis[axis].span;
-    reach.detour_array = reach.inner_array = pass->wrap_seam;
+    reach.at_face = edges->first[axis];
+    reach.face_step = layout->axis[axis].span;
+    reach.face_array = reach.inner_array = pass->wrap_seam;
     return reach;
 }
 
@@ -143,32 +143,32 @@ KERNEL_INLINE struct reach reach_next(const struct layout *layout, const struct 
 {
     struct reach reach = reach_here(pass->other);
     reach.step = layout->axis[axis].step;
-    reach.detour = edges->last[axis];
-    reach.detour_step = -layout->axis[axis].span;
-    reach.detour_array = pass->wrap_seam;
+    reach.at_face = edges->last[axis];
+    reach.face_step = -layout->axis[axis].span;
+    reach.face_array = pass->wrap_seam;
     reach.inner_array = pass->wrap_inner;
     flag stays_on_seam = either(edges->last[(axis + 1) % AXES], edges->last[(axis + 2) % AXES]);
-    reach.inner = both(flag_of(pass->odd && layout->axis[axis].cells > 1), opposite(stays_on_seam));
+    reach.ends_inside = both(flag_of(pass->odd && layout->axis[axis].cells > 1), opposite(stays_on_seam));
     return reach;
 }
 
 KERNEL_INLINE struct reach reach_store(const struct pass *pass, const struct edges *edges)
 {
     struct reach reach = reach_here(pass->store_inner);
-    reach.detour = both(flag_of(pass->odd), is_seam_cell(edges));
-    reach.detour_array = reach.inner_array = pass->store_seam;
+    reach.at_face = both(flag_of(pass->odd), is_seam_cell(edges));
+    reach.face_array = reach.inner_array = pass->store_seam;
     return reach;
 }
 
 #ifndef WORD_IS_VECTOR
 KERNEL_INLINE uint32_t reached_array(struct reach reach)
 {
-    return !reach.detour ? reach.array : reach.inner ? reach.inner_array : reach.detour_array;
+    return !reach.at_face ? reach.array : reach.ends_inside ? reach.inner_array : reach.face_array;
 }
 
 KERNEL_INLINE int32_t reached_step(struct reach reach)
 {
-    return reach.detour ? reach.detour_step : reach.step;
+    return reach.at_face ? reach.face_step : reach.step;
 }
 
 KERNEL_INLINE uint32_t reached_tid(struct reach reach, uint32_t tid)
@@ -177,7 +177,7 @@ KERNEL_INLINE uint32_t reached_tid(struct reach reach, uint32_t tid)
 }
 #endif
 
-/* Along y, one neighbour is in the cell's other row and one is outside the cell. */
+/* Along y, one neighbour is in the cell's other line and one is outside the cell. */
 enum { X_PREVIOUS, X_NEXT, Y_INSIDE, Y_OUTSIDE, Z_PREVIOUS, Z_NEXT };
 
 #endif

@@ -1,19 +1,19 @@
 /* The barrier between passes, across the whole GPU. It is in two halves: a warp reports the end of
  * its pass, goes on to draw the next one's random numbers, and waits only when it needs spins. */
-#ifndef ISING_CUDA_GATE_CUH
-#define ISING_CUDA_GATE_CUH
+#ifndef ISING_CUDA_BARRIER_CUH
+#define ISING_CUDA_BARRIER_CUH
 
 #include "cuda/warp.cuh"
 
 /* In shared memory: how many of the block's warps have come to each half. */
-struct block_gate {
+struct block_barrier {
     uint32_t finished, waiting;
 };
 
 /* Each warp's own. Counts of arrivals wrap round, and are never more than a pass apart. */
-struct pass_gate {
+struct pass_barrier {
     uint32_t *arrivals; /* of blocks, at the end of any pass */
-    block_gate *block;
+    block_barrier *block;
     uint32_t warps;    /* of this block that take part */
     uint32_t expected; /* arrivals, once the previous pass is over */
     bool passed;
@@ -66,36 +66,36 @@ KERNEL_INLINE void fence_block(void)
 
 /* The first warp to come watches the count for the block. Were all to, they would take turns from
  * the very warps that they are waiting for. */
-KERNEL_INLINE void gate_await(pass_gate *gate)
+KERNEL_INLINE void barrier_await(pass_barrier *barrier)
 {
-    if (gate->passed)
+    if (barrier->passed)
         return;
-    bool first = lane_number() == 0 && atomicInc(&gate->block->waiting, gate->warps - 1) == 0;
+    bool first = lane_number() == 0 && atomicInc(&barrier->block->waiting, barrier->warps - 1) == 0;
     if (__any_sync(WHOLE_WARP, first)) {
-        while (__any_sync(WHOLE_WARP, (int32_t)(peek_count(gate->arrivals) - gate->expected) < 0))
+        while (__any_sync(WHOLE_WARP, (int32_t)(peek_count(barrier->arrivals) - barrier->expected) < 0))
             continue;
-        acquire_count(gate->arrivals);
+        acquire_count(barrier->arrivals);
     }
-    asm volatile("bar.sync 1, %0;" : : "r"(gate->warps * WARP_THREADS) : "memory");
-    gate->passed = true;
+    asm volatile("bar.sync 1, %0;" : : "r"(barrier->warps * WARP_THREADS) : "memory");
+    barrier->passed = true;
 }
 
 /* The block's last warp to finish reports for it. */
-KERNEL_INLINE void gate_arrive(pass_gate *gate)
+KERNEL_INLINE void barrier_arrive(pass_barrier *barrier)
 {
-    gate_await(gate); /* for a warp that had no cells */
+    barrier_await(barrier); /* for a warp that had no cells */
     __syncwarp();
-    if (!gate->needed)
+    if (!barrier->needed)
         return;
     if (lane_number() == 0) {
         fence_block();
-        if (atomicInc(&gate->block->finished, gate->warps - 1) == gate->warps - 1) {
+        if (atomicInc(&barrier->block->finished, barrier->warps - 1) == barrier->warps - 1) {
             fence_block();
-            release_count(gate->arrivals);
+            release_count(barrier->arrivals);
         }
     }
-    gate->expected += gridDim.x;
-    gate->passed = false;
+    barrier->expected += gridDim.x;
+    barrier->passed = false;
 }
 
 #endif

@@ -2,16 +2,16 @@
 #ifndef ISING_GATHER_H
 #define ISING_GATHER_H
 
-#include "cell.h"
+#include "multispin/cell.h"
 
 /* One chain's memory, as a back end holds it: each file that uses the functions below defines this
  * struct and these accessors. `tid` is the cell's, or the first of a vector's. */
 struct lattice;
 KERNEL_INLINE struct cell load_cell(const struct lattice *lattice, uint32_t tid,
                                     struct reach reach);
-/* One word of a cell: `layer`, or `detour_layer` if the reach takes the detour. */
+/* One word of a cell: `layer`, or `face_layer` if the reach takes the detour. */
 KERNEL_INLINE word load_layer(const struct lattice *lattice, uint32_t tid, struct reach reach,
-                              uint32_t layer, uint32_t detour_layer);
+                              uint32_t layer, uint32_t face_layer);
 
 /* Bit x of of[n] is neighbour n of the site at bit x. */
 struct neighbours {
@@ -61,9 +61,9 @@ KERNEL_INLINE struct surroundings gather(const struct lattice *lattice, const st
         find_x_neighbours(layout, pass, edges, x_previous.layer[layer], centre, x_next.layer[layer],
                           neighbours);
 
-        flag single_row = both(edges->last[Y], flag_of(pass->odd));
-        neighbours->of[Y_INSIDE] = choose(single_row, y_next.layer[layer], centre);
-        neighbours->of[Y_OUTSIDE] = select_bits(word_of(upper_row_bits(pass->parity, layer)),
+        flag single_line = both(edges->last[Y], flag_of(pass->odd));
+        neighbours->of[Y_INSIDE] = choose(single_line, y_next.layer[layer], centre);
+        neighbours->of[Y_OUTSIDE] = select_bits(word_of(upper_line_bits(pass->parity, layer)),
                                                 y_next.layer[layer], y_previous.layer[layer]);
 
         flag top = both(edges->last[Z], flag_of((uint32_t)layer == top_layer));

@@ -1,14 +1,14 @@
-#include "random_signs.h"
+#include "system/disorder.h"
 
 #include <string.h>
 
 #include "batch.h"
-#include "chance.h"
-#include "packed.h"
+#include "random/bernoulli.h"
+#include "system/packed.h"
 
 /* Each 16 bytes have a stream of their own, whose tid is their number. A sign is -1 with the chance
  * `negative`; without one, it is a bit of the first draw. */
-static void draw_signs(struct stream stream, const struct chance *negative, int side,
+static void draw_signs(struct stream stream, const struct probability *negative, int side,
                        uint8_t *packed)
 {
     size_t bytes = packed_bytes(side);
@@ -50,7 +50,7 @@ void disorder_field_signs(const struct disorder *disorder, int side, uint32_t sa
 void disorder_bonds(const struct disorder *disorder, int side, uint32_t sample, int axis,
                     uint8_t *packed)
 {
-    struct chance negative = chance_of(disorder->negative_bonds);
+    struct probability negative = probability_of(disorder->negative_bonds);
     draw_signs(disorder_stream(disorder, side, sample, PURPOSE_BONDS + (uint32_t)axis), &negative,
                side, packed);
 }

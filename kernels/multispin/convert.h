@@ -3,7 +3,7 @@
 #ifndef ISING_CONVERT_H
 #define ISING_CONVERT_H
 
-#include "layout.h"
+#include "multispin/layout.h"
 
 void spins_from_packed(const struct layout *layout, struct storage storage, const uint8_t *packed,
                        uint32_t *chain_words);

@@ -1,4 +1,4 @@
-#include "host_limits.h"
+#include "cpu/host_limits.h"
 
 #include "integers.h"
 #include "text.h"
