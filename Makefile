@@ -41,7 +41,7 @@ LIBRARY_FOLDERS := $(patsubst -L%,%,$(call pkg_config,--libs-only-L))
 CFLAGS ?= $(if $(call when,SANITIZE,y),-O1 -g1,-O2 -g1)
 # Later versions of HDF5 give old names, such as H5Dread_chunk, other arguments unless told not to.
 override CPPFLAGS += -D_GNU_SOURCE -DH5_USE_110_API $(call when,CHECKED,-DISING_CHECKED) \
-    -Isrc -Ikernels -I$(BUILD) $(patsubst -I%,-isystem %,$(call pkg_config,--cflags-only-I)) \
+    -Iinclude -Isrc -Ikernels -I$(BUILD) $(patsubst -I%,-isystem %,$(call pkg_config,--cflags-only-I)) \
     -isystem /usr/include/iniparser
 # Fused multiply-adds would make acceptance tables, and so trajectories, depend on the machine.
 override CFLAGS += -std=gnu11 -ffp-contract=off -fopenmp -pthread -Wall -Wextra -Wshadow \
@@ -49,7 +49,7 @@ override CFLAGS += -std=gnu11 -ffp-contract=off -fopenmp -pthread -Wall -Wextra 
     $(call when,SANITIZE,$(SANITIZERS))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-LIBRARIES := -lhdf5_hl -lhdf5 -liniparser -lgsl -lgslcblas -ldeflate -lz $(call when,CUDA,-lstdc++)
+LIBRARIES := -lhdf5_hl -lhdf5 -liniparser -lgsl -lgslcblas -ldeflate -lz
 ifeq ($(STATIC),1)
 NO_S3 := $(BUILD)/no_s3.o
 LIBRARIES := $(NO_S3) $(patsubst -l%,-l:lib%.a,$(LIBRARIES) -lsz -laec -lgomp) -static-libgcc
@@ -58,7 +58,7 @@ else
 LIBRARIES += $(LIBRARY_FOLDERS:%=-Wl,-rpath,%)
 endif
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ -Wl,--as-needed $(filter %.o %.a,$^) \
-    $(LIBRARY_FOLDERS:%=-L%) $(KERNEL_LIBS) $(LIBRARIES) -ldl -lm
+    $(LIBRARY_FOLDERS:%=-L%) $(LIBRARIES) $(KERNEL_LIBS)
 
 # How scripts/setup.sh looks for headers.
 export PROBE := $(CC) $(CPPFLAGS)
@@ -80,19 +80,18 @@ CONFIGURED := $(BUILD)/flags
 
 include kernels/build.mk
 
-SOURCES := $(sort $(wildcard src/*.c src/*/*.c))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(KERNEL_OBJECTS)
-ARCHIVE := $(BUILD)/libising.a
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+ARCHIVE := $(BUILD)/libprogram.a
 
 # By rename, so that a job that is running keeps its program.
 ising: $(PROGRAM) FORCE
 	@cmp -s $< $@ || { cp $< $(BUILD)/ising.new && mv -f $(BUILD)/ising.new $@; }
 
-$(PROGRAM): $(OBJECTS) | $(NO_S3)
+$(PROGRAM): $(OBJECTS) $(LIBRARY) | $(NO_S3)
 	@echo "LINK $@"
 	@$(LINK)
 
-$(ARCHIVE): $(filter-out $(BUILD)/src/main.o,$(OBJECTS)) | $(NO_S3)
+$(ARCHIVE): $(filter-out %/main.o,$(OBJECTS)) $(KERNEL_OBJECTS) | $(NO_S3)
 	@rm -f $@ && $(AR) qcs $@ $^
 
 # From 1.14 on, HDF5's archive always links its driver for Amazon S3, which we never select.
@@ -122,7 +121,7 @@ $(CONFIGURED): FORCE
 $(BUILD)/version.h: FORCE
 	@mkdir -p $(@D)
 	@printf '#define ISING_VERSION "%s"\n#define ISING_BUILD "%.12s"\n' $(VERSION) \
-	    "$$(sha256sum Makefile $(sort $(foreach type,c h cu cuh inc mk,\
+	    "$$(sha256sum Makefile include/ising.h $(sort $(foreach type,c h cu cuh inc mk,\
 	        $(wildcard src/*.$(type) src/*/*.$(type) kernels/*.$(type) kernels/*/*.$(type)))) | \
 	        sha256sum)" >$@.new
 	@$(update)

@@ -1,112 +1,153 @@
-/* Taking a batch through a stretch: the order of sweeps, measurements and swaps. */
-#include "batch_state.h"
-#include "fail.h"
+/* Taking a batch through a stretch: the order of sweeps, measurements and moves. */
+#include "batch.h"
+#include "moves/table.h"
+#include "system/packed.h"
 
-static void clear_slots(struct batch *batch, struct slot slot)
+static size_t slot_totals(const struct ising_batch *batch, struct slot slot, uint32_t sums)
 {
-    size_t totals = (size_t)batch->columns * batch->problem.chains * slot.count;
-    if (totals > 0)
-        batch->backend->fill(batch->engine, REGION_TOTALS, slot.offset * sizeof(int64_t), 0,
-                             totals * sizeof(int64_t));
+    return (size_t)sums * batch->problem.chains * slot.count;
 }
 
-/* Energies for a round of swaps that follows no measurement go into the one slot to spare. */
-static struct slot tally_into_spare_slot(struct batch *batch)
+static void clear_slots(struct ising_batch *batch, struct slot slot, uint32_t sums)
 {
-    struct slot spare = {(size_t)batch->columns * batch->problem.chains * batch->max_measurements, 1,
-                        0};
-    clear_slots(batch, spare);
-    batch->backend->observe(batch->engine, TALLIED_SERIES, spare);
+    if (slot.count > 0)
+        batch->backend->fill(batch->engine, REGION_TOTALS, slot.offset * sizeof(int64_t), 0,
+                             slot_totals(batch, slot, sums) * sizeof(int64_t));
+}
+
+/* Series with an axis of their own go one at a time, and the others all together. */
+static void observe(struct ising_batch *batch, unsigned set, struct slot slot)
+{
+    for (int series = 0; series < SERIES_COUNT; series++) {
+        if (!is_measured(set, series) || !observables[series].axis)
+            continue;
+        set -= SERIES_BIT(series);
+        batch->backend->observe(batch->engine, SERIES_BIT(series),
+                                series_length(series, batch->spec.system.L), slot);
+    }
+    if (set)
+        batch->backend->observe(batch->engine, set, 1, slot);
+}
+
+/* What is measured but not recorded goes into the one slot to spare, after all the others. */
+static struct slot observe_aside(struct ising_batch *batch, unsigned set)
+{
+    struct slot all = {0, batch->spec.max_measurements, 0};
+    struct slot spare = {slot_totals(batch, all, batch->recorded_sums), 1, 0};
+    clear_slots(batch, spare, set & ~batch->recorded ? batch->all_sums : batch->recorded_sums);
+    observe(batch, set, spare);
     return spare;
 }
 
-/* Sweeps from `now` to `stop`, and returns how many measurements were tallied on the way. */
-static size_t sweep_and_tally(struct batch *batch, const struct stretch *whole, struct slot slot,
-                              uint64_t now, uint64_t stop)
+/* Makes the moves that are due `now`, and returns when the next is. `measured` has the totals of
+ * the lattices as they are, or is NULL. */
+static uint64_t make_moves(struct ising_batch *batch, uint64_t now, const struct slot *measured)
 {
-    struct stretch rest = {now, whole->to, measurement_time(whole, slot.index), whole->measure_every,
-                           batch->problem.model.layout.odd ? 0 : slot.count - slot.index};
-    struct stretch part = stretch_cut(&rest, stop - now);
-    batch->backend->sweep(batch->engine, part, slot);
-    return part.measurements;
+    uint64_t next = UINT64_MAX;
+    for (const struct move *move = moves; move < moves + MOVE_COUNT; move++) {
+        uint64_t every = move->apply ? move_interval(move, &batch->spec) : 0;
+        if (next_due(every, now) == now) {
+            struct slot totals = measured ? *measured : (struct slot){0};
+            if (move->needs_totals && !measured)
+                totals = observe_aside(batch, batch->recorded & TALLIED_SERIES);
+            move->apply(batch->backend, batch->engine, now / every, totals);
+            measured = NULL;
+        }
+        next = least(next, next_due(every, now + 1));
+    }
+    return next;
 }
 
-void batch_begin(struct batch *batch, struct stretch stretch)
+bool ising_begin(struct ising_batch *batch, struct ising_stretch stretch)
 {
     size_t count = stretch.measurements;
-    if (stretch.from > stretch.to || stretch.to > MAX_SWEEPS || count > batch->max_measurements ||
-        (count > 1 && stretch.measure_every == 0) ||
+    if (stretch.from > stretch.to || stretch.to > ISING_MAX_SWEEPS)
+        return refuse(batch->error, "a stretch must run forwards, and end by sweep 2^48");
+    if (count > batch->spec.max_measurements || (count > 1 && stretch.measure_every == 0) ||
         (count > 0 && (stretch.first_measured < stretch.from ||
                        measurement_time(&stretch, count - 1) > stretch.to)))
-        fail("internal error: a stretch does not fit its batch");
-    batch->pending = count;
-    struct slot slot = {0, count, 0};
-    clear_slots(batch, slot);
+        return refuse(batch->error, "a stretch's measurements must lie within it, and be no more "
+                                    "than max_measurements");
+    struct slot slot = batch->begun = (struct slot){0, count, 0};
+    clear_slots(batch, slot, batch->recorded_sums);
+    batch->sweeps_done = stretch.to;
 
     /* What a sweep does not tally on its way is observed while it pauses. */
-    unsigned all = batch->problem.series;
-    unsigned untallied = batch->problem.model.layout.odd ? all : all & ~TALLIED_SERIES;
-    uint64_t every = batch->exchange_every;
+    bool is_odd = batch->problem.model.layout.odd;
+    unsigned untallied = batch->recorded & ~(is_odd ? 0 : TALLIED_SERIES);
     for (uint64_t now = stretch.from;;) {
         struct slot current = slot;
-        bool measured = measurement_time(&stretch, slot.index) == now;
-        if (measured) {
-            batch->backend->observe(batch->engine, now == stretch.from ? all : untallied, slot);
+        bool is_due = measurement_time(&stretch, slot.index) == now;
+        if (is_due) {
+            observe(batch, now == stretch.from ? batch->recorded : untallied, slot);
             slot.index++;
         }
         if (now == stretch.to)
-            return;
-        uint64_t stop = stretch.to;
-        if (every > 0) {
-            if (now > 0 && now % every == 0)
-                batch->backend->exchange(batch->engine, now / every,
-                                         measured ? current : tally_into_spare_slot(batch));
-            stop = least(stop, now + (every - now % every));
-        }
+            return batch_is_sound(batch);
+        uint64_t stop = least(stretch.to, make_moves(batch, now, is_due ? &current : NULL));
+        struct ising_stretch rest = {now, stretch.to, measurement_time(&stretch, slot.index),
+                                     stretch.measure_every, is_odd ? 0 : count - slot.index};
         if (untallied)
-            stop = least(stop, measurement_time(&stretch, slot.index));
-        size_t tallied = sweep_and_tally(batch, &stretch, slot, now, stop);
-        if (!untallied)
-            slot.index += tallied;
+            stop = least(stop, rest.first_measured);
+        struct ising_stretch part = stretch_cut(&rest, stop - now);
+        batch->backend->sweep(batch->engine, part, slot);
+        /* A pause for a move may fall on a measurement, which then serves the move too. */
+        bool ends_on_one =
+            part.measurements && measurement_time(&part, part.measurements - 1) == stop;
+        slot.index += part.measurements - ends_on_one;
         now = stop;
     }
 }
 
-/* Replaces the first of the four columns of modes by the structure factor. */
-static void square_modes(union measurement *modes, size_t column_length, double sites)
+/* Fetches a series' totals, and turns the sums of each value into that value. */
+static union ising_value *fetch(struct ising_batch *batch, struct slot slot, enum series series)
 {
-    for (size_t i = 0; i < column_length; i++) {
-        double power = 0;
-        for (size_t mode = 0; mode < MODES; mode++) {
-            double amplitude = (double)modes[mode * column_length + i].total / PHASE_UNIT;
-            power += amplitude * amplitude;
-        }
-        modes[i].real = power / (2 * sites);
-    }
+    const struct observable *observable = &observables[series];
+    size_t first = total_index(&batch->problem, slot, series, 0);
+    size_t count = slot_totals(batch, slot, batch->problem.sums[series]);
+    union ising_value *values = batch->values + first;
+    batch->backend->read(batch->engine, REGION_TOTALS, first * sizeof *values, values,
+                         count * sizeof *values);
+    for (size_t i = 0; observable->real_of && i < count / observable->sums; i++)
+        values[i].real = observable->real_of(values + i * observable->sums,
+                                             (double)site_count(batch->spec.system.L));
+    return values;
 }
 
-struct measurements batch_finish(struct batch *batch)
+bool ising_finish(struct ising_batch *batch)
 {
-    const struct problem *problem = &batch->problem;
-    struct measurements result = {.count = batch->pending};
-    size_t column_length = problem->chains * result.count;
-    batch->backend->read(batch->engine, REGION_TOTALS, 0, batch->measurements,
-                         batch->columns * column_length * sizeof(int64_t));
-    for (int series = 0; series < SERIES_COUNT; series++) {
-        if (!is_measured(problem->series, series))
-            continue;
-        union measurement *column = batch->measurements + problem->column[series] * column_length;
-        if (series_has_modes(series))
-            square_modes(column, column_length, (double)layout_sites(&problem->model.layout));
-        result.of[series] = column;
-    }
-    return result;
+    batch->finished = batch->begun;
+    for (int series = 0; series < SERIES_COUNT; series++)
+        if (is_measured(batch->recorded, series))
+            fetch(batch, batch->finished, series);
+    return batch_is_sound(batch);
 }
 
-void batch_correlation(struct batch *batch, int64_t *sums)
+const union ising_value *ising_recorded(const struct ising_batch *batch, int series)
 {
-    size_t bytes = batch->problem.region_bytes[REGION_CORRELATION];
-    batch->backend->fill(batch->engine, REGION_CORRELATION, 0, 0, bytes);
-    batch->backend->correlate(batch->engine);
-    batch->backend->read(batch->engine, REGION_CORRELATION, 0, sums, bytes);
+    if (series < 0 || series >= SERIES_COUNT || !is_measured(batch->recorded, series))
+        return NULL;
+    return batch->values + total_index(&batch->problem, batch->finished, series, 0);
+}
+
+bool ising_advance(struct ising_batch *batch, uint64_t sweeps)
+{
+    struct ising_stretch stretch = {.from = batch->sweeps_done, .to = batch->sweeps_done + sweeps};
+    return ising_begin(batch, stretch) && ising_finish(batch);
+}
+
+bool ising_measure(struct ising_batch *batch, const char *name, double *values)
+{
+    int series = ising_observable(name);
+    if (series < 0 || !is_measured(batch->possible, series))
+        return refuse(batch->error, "\"%.60s\" is no observable%s", name,
+                      series < 0 ? ""
+                                 : " of this batch: it lacks a random field, replicas or a ladder");
+    /* The tallied series come together or not at all. */
+    unsigned set =
+        is_measured(TALLIED_SERIES, series) ? batch->recorded & TALLIED_SERIES : SERIES_BIT(series);
+    const union ising_value *found = fetch(batch, observe_aside(batch, set), series);
+    for (size_t i = 0; i < batch->spec.n_chains * series_length(series, batch->spec.system.L); i++)
+        values[i] = observables[series].real_of ? found[i].real : (double)found[i].total;
+    return batch_is_sound(batch);
 }

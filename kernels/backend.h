@@ -1,47 +1,45 @@
-/* What batch.c asks of a back end. The back end owns the memory, in numbered regions, and the order
+/* What a batch asks of a back end. The back end owns the memory, in numbered regions, and the order
  * in which it visits cells; the physics comes from the headers that all back ends share. */
 #ifndef ISING_BACKEND_H
 #define ISING_BACKEND_H
 
-#include "batch.h"
 #include "multispin/rule.h"
+#include "observables/table.h"
+#include "refuse.h"
 
 enum region {
-    REGION_SPINS,       /* uint32_t: the arrays of each chain */
-    REGION_DISORDER,    /* uint32_t: the arrays of each sample */
-    REGION_RULES,       /* struct rule, for each chain */
-    REGION_CHAINS,      /* struct chain */
-    REGION_LADDERS,     /* struct ladder_state */
-    REGION_WAVE,        /* struct phase, for each coordinate */
-    REGION_TOTALS,      /* int64_t: see total_index */
-    REGION_CORRELATION, /* int64_t: as batch_correlation gives it */
+    REGION_SPINS,    /* uint32_t: the arrays of each chain */
+    REGION_DISORDER, /* uint32_t: the arrays of each sample */
+    REGION_RULES,    /* struct rule, for each chain */
+    REGION_CHAINS,   /* struct chain */
+    REGION_WAVE,     /* struct phase, for each coordinate */
+    REGION_TOTALS,   /* int64_t: see total_index */
+    REGION_LADDERS,  /* for swaps: struct ising_ladder_state, for each chain */
+    REGION_FLIPS,    /* for flips: two of struct tally_sum, for each chain */
     REGION_COUNT
 };
 
-/* The cosine and sine of 2 pi x / L in units of 1 / PHASE_UNIT, so that sums are exact integers. */
-struct phase {
-    int32_t cosine, sine;
+enum { NO_CHAIN = -1 };
+
+/* A chain, and its ties to the others of the batch. */
+struct chain {
+    struct ising_chain is; /* with its beta and its key */
+    uint64_t flip_every;   /* a multiple of the problem's, or 0 */
+    int32_t partner;       /* that overlaps are taken with, or NO_CHAIN */
+    int32_t hotter;        /* on the next rung of its ladder, or NO_CHAIN */
+    uint32_t rung;         /* 0 is the coldest */
 };
-enum { PHASE_UNIT = 1 << 24 };
-
-/* A structure factor is gathered as the amplitudes of four modes, in four columns. */
-enum { Y_COSINE, Y_SINE, Z_COSINE, Z_SINE, MODES };
-
-INLINE bool series_has_modes(int series)
-{
-    return series == SERIES_STRUCTURE_FACTOR || series == SERIES_OVERLAP_STRUCTURE_FACTOR;
-}
 
 struct problem {
     struct model model;
     struct storage storage;
     uint32_t chains;
     size_t chain_words, sample_words;
-    double random_field;
-    uint64_t flip_every; /* 0 if no chain is offered flips */
-    bool flips_without_field;
-    unsigned series;
-    uint32_t column[SERIES_COUNT]; /* the first of each measured series */
+    uint64_t flip_every; /* some chain is offered a flip at its multiples alone; 0 if none is */
+    unsigned series_with_partner;
+    /* A chain's measurement of a series is `sums` totals. Those of all series before it take
+     * `sums_before`, with the recorded series first. */
+    uint32_t sums[SERIES_COUNT], sums_before[SERIES_COUNT];
     size_t region_bytes[REGION_COUNT];
     int threads;
 };
@@ -51,10 +49,13 @@ struct slot {
     size_t offset, count, index;
 };
 
-INLINE size_t total_index(const struct problem *problem, struct slot slot, uint32_t column,
+/* Totals lie by (series, chain, measurement, sum). This is the first sum. */
+INLINE size_t total_index(const struct problem *problem, struct slot slot, enum series series,
                           uint32_t chain)
 {
-    size_t index = slot.offset + ((size_t)column * problem->chains + chain) * slot.count + slot.index;
+    size_t before = (size_t)problem->sums_before[series] * problem->chains * slot.count;
+    size_t sums = SERIES_BIT(series) & TALLIED_SERIES ? 1 : problem->sums[series];
+    size_t index = slot.offset + before + (chain * slot.count + slot.index) * sums;
     CHECK_INDEX(chain, problem->chains);
     CHECK_INDEX(index, problem->region_bytes[REGION_TOTALS] / sizeof(int64_t));
     return index;
@@ -77,30 +78,29 @@ struct tally_sum {
     uint64_t opposed, up, aligned;
 };
 
-/* The series that tally_cell gives. */
-#define TALLIED_SERIES                                                   \
-    (SERIES_BIT(SERIES_BOND_ENERGY) | SERIES_BIT(SERIES_MAGNETIZATION) | \
-     SERIES_BIT(SERIES_FIELD_ALIGNMENT))
-
 /* The sweeps done at measurement k, or UINT64_MAX if there is none such. */
-INLINE uint64_t measurement_time(const struct stretch *stretch, size_t k)
+INLINE uint64_t measurement_time(const struct ising_stretch *stretch, size_t k)
 {
     return k < stretch->measurements ? stretch->first_measured + k * stretch->measure_every
                                      : UINT64_MAX;
 }
 
-/* Takes up to `sweeps` off the front of a stretch, with the measurements that follow them. */
-static inline struct stretch stretch_cut(struct stretch *rest, uint64_t sweeps)
+/* The first of every, 2 every, ... that is not below `sweeps_done`; UINT64_MAX if every is 0. */
+INLINE uint64_t next_due(uint64_t every, uint64_t sweeps_done)
 {
-    struct stretch front = *rest;
-    if (sweeps < rest->to - rest->from)
-        front.to = rest->from + sweeps;
+    return every == 0 ? UINT64_MAX : divide_up(sweeps_done > 0 ? sweeps_done : 1, every) * every;
+}
+
+/* Takes up to `sweeps` off the front of a stretch, with the measurements that follow them. */
+static inline struct ising_stretch stretch_cut(struct ising_stretch *rest, uint64_t sweeps)
+{
+    struct ising_stretch front = *rest;
+    front.to = rest->from + least(sweeps, rest->to - rest->from);
     if (front.first_measured > front.to)
         front.measurements = 0;
-    if (front.measurements > 1) {
-        uint64_t fit = (front.to - front.first_measured) / front.measure_every + 1;
-        front.measurements = fit < front.measurements ? fit : front.measurements;
-    }
+    if (front.measurements > 1)
+        front.measurements =
+            least(front.measurements, (front.to - front.first_measured) / front.measure_every + 1);
     rest->from = front.to;
     rest->first_measured += front.measurements * front.measure_every;
     rest->measurements -= front.measurements;
@@ -111,20 +111,25 @@ struct engine;
 struct probe;
 struct thread_report;
 
-/* Calls take effect in order; only `read` must wait for those before it. Totals are added to. */
+/* Calls take effect in order; only `read` must wait for those before it. Totals are added to.
+ *
+ * A GPU learns of most failures late. So calls return nothing, do no harm after one has failed, and
+ * leave it to `failure`; but no kernel may run on an engine whose creation failed. */
 struct backend_operations {
-    const char *(*unusable)(void);
-    const char *(*hardware)(void);
-    uint64_t (*free_bytes)(void);
+    bool (*hardware)(struct ising_hardware *hardware, char *error);
+    /* What has gone wrong in this thread's calls since it last asked, or NULL. */
+    const char *(*failure)(void);
     bool storage_by_layer;
     /* Memory that `create` takes beside the regions. */
     size_t (*scratch_bytes)(const struct problem *problem);
-    /* Host memory that `read` fills at full speed. */
+    /* Host memory that `read` fills at full speed, or NULL. */
     void *(*buffer_create)(size_t bytes);
     void (*buffer_free)(void *buffer);
 
-    struct engine *(*create)(const struct problem *problem); /* with every region zero */
+    struct engine *(*create)(const struct problem *problem); /* with every region zero, or NULL */
     void (*destroy)(struct engine *engine);
+    /* Takes up the same problem with another model.variant or flip_every. */
+    void (*replan)(struct engine *engine, const struct problem *problem);
     void (*write)(struct engine *engine, enum region region, size_t offset, const void *from,
                   size_t bytes);
     void (*read)(struct engine *engine, enum region region, size_t offset, void *to, size_t bytes);
@@ -132,14 +137,12 @@ struct backend_operations {
                  size_t bytes);
 
     /* Measures TALLIED_SERIES on the way, from `slot` on. No measurement is asked at stretch.from,
-     * and none at all of an odd lattice. Each sweep begins with the flip that is due (flip.h):
-     * flips are too cheap and too frequent to pause for. */
-    void (*sweep)(struct engine *engine, struct stretch stretch, struct slot slot);
-    /* Measures a set of series as the lattices are now. */
-    void (*observe)(struct engine *engine, unsigned series, struct slot slot);
+     * and none at all of an odd lattice. Each sweep begins with the flips that are due. */
+    void (*sweep)(struct engine *engine, struct ising_stretch stretch, struct slot slot);
+    /* Measures a set of series, each of `length` values, as the lattices are now. */
+    void (*observe)(struct engine *engine, unsigned series, uint32_t length, struct slot slot);
     /* A round of swaps, decided from the TALLIED_SERIES in `slot`. */
-    void (*exchange)(struct engine *engine, uint64_t round, struct slot slot);
-    void (*correlate)(struct engine *engine);
+    void (*swap)(struct engine *engine, uint64_t round, struct slot slot);
     /* On a GPU, for the audit: what real threads compute (see audit/probe.h). */
     void (*probe)(const struct probe *probe, struct thread_report *reports);
 };

@@ -1,318 +1,340 @@
-/* Setting a batch up, and its lattices going in and out. */
+/* From a spec to a batch: its checks, its memory, and the rule of each chain. */
+#include "batch.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "audit/audit.h"
-#include "batch_state.h"
-#include "multispin/convert.h"
-#include "fail.h"
+#include "moves/table.h"
+#include "observables/observed.h"
 #include "system/packed.h"
-#include "observables/patterns.h"
-#include "system/disorder.h"
+#include "system/parameters.h"
 
-static const struct backend_operations *operations_of(enum backend backend)
+/* Below this, every Metropolis probability is 1 to the 32 bits that are drawn. */
+#define MIN_METROPOLIS_BETA 1e-11
+
+bool batch_is_sound(struct ising_batch *batch)
 {
-    return backend == BACKEND_CUDA ? cuda_operations() : cpu_operations();
+    const char *failure = batch->backend->failure();
+    return !failure || refuse(batch->error, "the GPU failed: %s", failure);
 }
 
-const char *backend_unusable(enum backend backend)
+const char *ising_error(const struct ising_batch *batch)
 {
-    return operations_of(backend)->unusable();
+    return batch->error;
 }
 
-const char *backend_hardware(enum backend backend)
+static const struct backend_operations *operations_of(enum ising_backend backend)
 {
-    return operations_of(backend)->hardware();
+    return backend == ISING_CUDA ? cuda_operations() : cpu_operations();
 }
 
-uint64_t backend_free_bytes(enum backend backend)
+bool ising_hardware(enum ising_backend backend, struct ising_hardware *hardware,
+                    char error[ISING_ERROR_SIZE])
 {
-    return operations_of(backend)->free_bytes();
+    return operations_of(backend)->hardware(hardware, error);
 }
 
-static bool has_uniform_field(const struct batch_spec *spec)
+static bool check_chain(const struct ising_spec *spec, const struct ising_chain *chain, char *error)
 {
-    for (size_t c = 0; c < spec->n_chains; c++)
-        if (spec->chains[c].h != 0)
-            return true;
-    return false;
+    for (enum parameter_id id = 0; id < PARAMETER_COUNT; id++) {
+        double value = parameter_of(chain, id);
+        if (!(value >= parameters[id].min && value <= parameters[id].max))
+            return refuse(error, "%s = %g is out of range; it must be from %g to %g",
+                          parameters[id].name, value, parameters[id].min, parameters[id].max);
+    }
+    if (chain->T == 0 && chain->beta == 0)
+        return refuse(error, "T and beta are both 0; set the one that is not meant to INFINITY");
+    if (spec->update == ISING_METROPOLIS && chain_beta(chain) < MIN_METROPOLIS_BETA)
+        return refuse(error, "at beta = 0, or within 1e-11 of it, Metropolis flips every spin on "
+                             "every sweep; use the heat bath");
+    for (const struct move *move = moves; move < moves + MOVE_COUNT; move++)
+        if (move->obstacle && move_interval(move, spec) && move->obstacle(spec, chain))
+            return refuse(error, "%s", move->obstacle(spec, chain));
+    return true;
 }
 
-static bool has_flips(const struct batch_spec *spec)
+static bool check_spec(const struct ising_spec *spec, char *error)
 {
-    return spec->flip_every > 0 && (spec->flips_without_field || has_uniform_field(spec) ||
-                                    spec->disorder.random_field != 0);
+    if (spec->system.L < ISING_MIN_L || spec->system.L > ISING_MAX_L)
+        return refuse(error, "L = %d is not from %d to %d", spec->system.L, ISING_MIN_L,
+                      ISING_MAX_L);
+    if (!spec->chains || spec->n_chains < 1 || spec->n_chains > ISING_MAX_CHAINS)
+        return refuse(error, "a batch has from 1 to %d chains", ISING_MAX_CHAINS);
+    if (spec->n_chains % spec->rungs != 0 || spec->n_chains / spec->rungs % spec->replicas != 0)
+        return refuse(error, "the number of chains must be a multiple of rungs x replicas");
+    if (spec->max_measurements > 1 << 20)
+        return refuse(error, "max_measurements may be at most 2^20");
+    for (size_t c = 0; c < spec->n_chains; c++) {
+        const struct ising_chain *chain = &spec->chains[c], *first = chain - c % spec->rungs;
+        if (!check_chain(spec, chain, error))
+            return false;
+        if (chain->h != first->h || chain->random_field != first->random_field ||
+            !chains_share_disorder(chain, first))
+            return refuse(error, "the chains of a ladder may differ only in temperature");
+    }
+    return true;
 }
 
-static struct model model_of(const struct batch_spec *spec)
+static uint64_t common_divisor(uint64_t a, uint64_t b)
 {
-    bool uniform_field = has_uniform_field(spec);
-    struct model model = {
-        .layout = layout_of_cube(spec->side),
-        .bonds = spec->disorder.negative_bonds > 0,
-        .field = spec->disorder.random_field != 0,
-        .heatbath = spec->update == UPDATE_HEATBATH,
-    };
+    return b == 0 ? a : common_divisor(b, a % b);
+}
+
+/* The narrowest variant of the update that serves all the chains. */
+static void choose_model(const struct ising_spec *spec, struct problem *problem)
+{
+    struct model model = {.layout = layout_of_cube(spec->system.L),
+                          .field = is_measured(spec->recorded, SERIES_FIELD_ALIGNMENT),
+                          .heatbath = spec->update == ISING_HEATBATH};
+    bool uniform_field = false;
+    problem->flip_every = 0;
+    for (const struct ising_chain *chain = spec->chains; chain < spec->chains + spec->n_chains;
+         chain++) {
+        uniform_field |= chain->h != 0;
+        model.field |= chain->random_field != 0;
+        model.bonds |= chain->negative_bonds != 0;
+        problem->flip_every = common_divisor(ising_flip_interval(spec, chain), problem->flip_every);
+    }
     model.padded = layout_is_padded(&model.layout);
     model.acceptances = model.field && uniform_field ? 2 : 1;
-    bool is_general = uniform_field || model.field || model.heatbath || has_flips(spec);
+    bool is_general = uniform_field || model.field || model.heatbath || problem->flip_every;
     model.variant = is_general                    ? VARIANT_GENERAL
                     : model.bonds || model.padded ? VARIANT_SYMMETRIC
                                                   : VARIANT_PLAIN;
-    return model;
+    problem->model = model;
 }
 
-/* A batch holds a sample once for each run of chains that share it. */
-static bool begins_sample(const struct chain *chains, size_t c)
+/* Lays the set's totals after the `sums` that there are already, and returns the new number. */
+static uint32_t lay_out_series(struct ising_batch *batch, unsigned set, uint32_t sums)
 {
-    return c == 0 || chains[c].sample != chains[c - 1].sample;
-}
-
-/* Returns how many there are in all. */
-static uint32_t assign_columns(struct problem *problem)
-{
-    uint32_t columns = 0;
     for (int series = 0; series < SERIES_COUNT; series++) {
-        problem->column[series] = columns;
-        if (is_measured(problem->series, series))
-            columns += series_has_modes(series) ? MODES : 1;
+        if (!is_measured(set, series))
+            continue;
+        batch->problem.sums_before[series] = sums;
+        sums += batch->problem.sums[series] =
+            observables[series].sums * series_length(series, batch->spec.system.L);
     }
-    return columns;
+    return sums;
 }
 
 /* Everything about a batch that takes no memory. */
-static struct batch batch_outline(const struct batch_spec *spec)
+static void outline(struct ising_batch *batch, const struct ising_spec *spec)
 {
-    struct batch batch = {
-        .backend = operations_of(spec->backend),
-        .problem = {.model = model_of(spec),
-                    .chains = (uint32_t)spec->n_chains,
-                    .random_field = spec->disorder.random_field,
-                    .flip_every = has_flips(spec) ? spec->flip_every : 0,
-                    .flips_without_field = spec->flips_without_field,
-                    .threads = spec->threads},
-        .exchange_every = spec->exchange_every,
-        .max_measurements = spec->max_measurements,
-    };
-    struct problem *problem = &batch.problem;
+    *batch = (struct ising_batch){*spec, .backend = operations_of(spec->backend)};
+    struct problem *problem = &batch->problem;
     const struct layout *layout = &problem->model.layout;
+    choose_model(spec, problem);
+    problem->chains = (uint32_t)spec->n_chains;
+    problem->threads = spec->threads;
     problem->storage =
-        batch.backend->storage_by_layer ? storage_by_layer(layout) : storage_by_cell(layout);
+        batch->backend->storage_by_layer ? storage_by_layer(layout) : storage_by_cell(layout);
     problem->chain_words = (size_t)layout_arrays(layout) * problem->storage.array_words;
     problem->sample_words =
         (size_t)model_disorder_arrays(&problem->model) * problem->storage.array_words;
-    problem->series = spec->series | SERIES_BIT(SERIES_BOND_ENERGY) |
-                      SERIES_BIT(SERIES_MAGNETIZATION) |
-                      (problem->model.field ? SERIES_BIT(SERIES_FIELD_ALIGNMENT) : 0);
-    batch.columns = assign_columns(problem);
 
-    size_t chains = spec->n_chains, samples = 0, *bytes = problem->region_bytes;
-    for (size_t c = 0; c < chains; c++)
-        samples += begins_sample(spec->chains, c);
+    unsigned met = (problem->model.field ? NEEDS_RANDOM_FIELD : 0) |
+                   (spec->replicas > 1 ? NEEDS_PARTNER : 0) |
+                   (move_interval(&moves[MOVE_SWAP], spec) ? NEEDS_LADDER : 0);
+    batch->possible = series_possible(met);
+    batch->recorded = series_recorded(spec->recorded, met);
+    problem->series_with_partner = batch->possible & ~series_possible(met & ~NEEDS_PARTNER);
+    batch->recorded_sums = lay_out_series(batch, batch->recorded, 0);
+    batch->all_sums =
+        lay_out_series(batch, batch->possible & ~batch->recorded, batch->recorded_sums);
+
+    size_t chains = spec->n_chains, samples = 1, *bytes = problem->region_bytes;
+    for (size_t c = 1; c < chains; c++) /* each run of chains that share a sample holds it once */
+        samples += !chains_share_disorder(&spec->chains[c], &spec->chains[c - 1]);
     bytes[REGION_SPINS] = chains * problem->chain_words * sizeof(uint32_t);
     bytes[REGION_DISORDER] = samples * problem->sample_words * sizeof(uint32_t);
     bytes[REGION_RULES] = chains * sizeof(struct rule);
     bytes[REGION_CHAINS] = chains * sizeof(struct chain);
-    bytes[REGION_LADDERS] = chains * sizeof(struct ladder_state);
     bytes[REGION_WAVE] = (size_t)layout->axis[Z].cells * LAYERS * sizeof(struct phase);
-    bytes[REGION_TOTALS] = chains * batch.columns * (spec->max_measurements + 1) * sizeof(int64_t);
-    bytes[REGION_CORRELATION] = chains * correlation_distances(layout) * sizeof(int64_t);
-    return batch;
+    bytes[REGION_TOTALS] = chains * sizeof(int64_t) *
+                           (batch->recorded_sums * spec->max_measurements + batch->all_sums);
+    for (const struct move *move = moves; move < moves + MOVE_COUNT; move++)
+        bytes[move->scratch] = move->scratch_bytes(problem, spec);
 }
 
-struct batch_bytes batch_bytes(const struct batch_spec *spec)
+struct ising_bytes ising_bytes(const struct ising_spec *spec)
 {
-    struct batch batch = batch_outline(spec);
+    struct ising_batch batch;
+    outline(&batch, spec);
     const struct problem *problem = &batch.problem;
     const size_t *region = problem->region_bytes;
     uint64_t engine = batch.backend->scratch_bytes(problem);
     for (int r = 0; r < REGION_COUNT; r++)
         engine += region[r];
-    size_t staged_words =
-        problem->sample_words > problem->chain_words ? problem->sample_words : problem->chain_words;
-    struct batch_bytes bytes = {
-        .host = region[REGION_TOTALS] + region[REGION_CHAINS] + region[REGION_RULES],
-        .staging = staged_words * sizeof(uint32_t) + packed_bytes(spec->side),
+    struct ising_bytes bytes = {
+        .host = region[REGION_TOTALS] + 2 * region[REGION_CHAINS] + region[REGION_RULES],
+        .staging = greatest(problem->sample_words, problem->chain_words) * sizeof(uint32_t) +
+                   packed_bytes(spec->system.L),
         .snapshot = region[REGION_SPINS] + region[REGION_LADDERS],
     };
-    *(spec->backend == BACKEND_CUDA ? &bytes.device : &bytes.host) += engine;
+    *(spec->backend == ISING_CUDA ? &bytes.device : &bytes.host) += engine;
     return bytes;
 }
 
-static void write_region(struct batch *batch, enum region region, const void *from)
+static int coldest_first(const void *left, const void *right, void *chains)
+{
+    double a = chain_beta((const struct ising_chain *)chains + *(const uint32_t *)left);
+    double b = chain_beta((const struct ising_chain *)chains + *(const uint32_t *)right);
+    return (a < b) - (a > b);
+}
+
+/* `order` has room for a ladder. */
+static void tie_chains(const struct ising_spec *spec, struct chain *chains, uint32_t *order)
+{
+    size_t ring = spec->rungs * spec->replicas;
+    for (size_t ladder = 0; ladder < spec->n_chains; ladder += spec->rungs) {
+        for (size_t i = 0; i < spec->rungs; i++)
+            order[i] = (uint32_t)(ladder + i);
+        qsort_r(order, spec->rungs, sizeof *order, coldest_first, (void *)spec->chains);
+        for (uint32_t rung = 0; rung < spec->rungs; rung++) {
+            size_t c = order[rung], partner = c - c % ring + (c + spec->rungs) % ring;
+            chains[c] =
+                (struct chain){spec->chains[c], ising_flip_interval(spec, &spec->chains[c]),
+                               spec->replicas > 1 ? (int32_t)partner : NO_CHAIN,
+                               rung + 1 < spec->rungs ? (int32_t)order[rung + 1] : NO_CHAIN, rung};
+            chains[c].is.beta = chain_beta(&spec->chains[c]);
+        }
+    }
+}
+
+static void make_rules(const struct problem *problem, const struct chain *chains,
+                       struct rule *rules)
+{
+    for (size_t c = 0; c < problem->chains; c++) {
+        const struct ising_chain *is = &chains[c].is, *before = &chains[c ? c - 1 : 0].is;
+        if (c > 0 && is->beta == before->beta && is->h == before->h &&
+            is->random_field == before->random_field)
+            rules[c] = rules[c - 1];
+        else
+            for (uint32_t which = 0; which < problem->model.acceptances; which++)
+                rules[c].acceptance[which] = acceptance_of(
+                    problem->model.heatbath, is->beta, is->random_field, which ? -is->h : is->h);
+        rules[c].key = is->key;
+        rules[c].sample = c == 0 ? 0 : rules[c - 1].sample + !chains_share_disorder(is, before);
+    }
+}
+
+static void write_region(struct ising_batch *batch, enum region region, const void *from)
 {
     batch->backend->write(batch->engine, region, 0, from, batch->problem.region_bytes[region]);
 }
 
-static void write_rules(struct batch *batch)
+/* Tells the back end what the spec's chains now are. */
+static bool write_chains(struct ising_batch *batch)
 {
-    const struct problem *problem = &batch->problem;
-    struct rule *rules = allocate(problem->chains, sizeof *rules);
-    for (size_t c = 0; c < problem->chains; c++) {
-        const struct chain *chain = &batch->chains[c];
-        if (c > 0 && chain->beta == chain[-1].beta && chain->h == chain[-1].h)
-            rules[c] = rules[c - 1];
-        else
-            for (uint32_t which = 0; which < problem->model.acceptances; which++)
-                rules[c].acceptance[which] =
-                    acceptance_of(problem->model.heatbath, chain->beta, problem->random_field,
-                               which == 0 ? chain->h : -chain->h);
-        rules[c].key = chain->key;
-        rules[c].sample = c == 0 ? 0 : rules[c - 1].sample + begins_sample(batch->chains, c);
+    size_t count = batch->spec.n_chains;
+    struct chain *chains = calloc(count, sizeof *chains);
+    struct rule *rules = calloc(count, sizeof *rules);
+    uint32_t *order = calloc(batch->spec.rungs, sizeof *order);
+    bool has_room = chains && rules && order;
+    if (has_room) {
+        tie_chains(&batch->spec, chains, order);
+        make_rules(&batch->problem, chains, rules);
+        write_region(batch, REGION_CHAINS, chains);
+        write_region(batch, REGION_RULES, rules);
     }
-    write_region(batch, REGION_RULES, rules);
+    free(chains);
     free(rules);
+    free(order);
+    return has_room ? batch_is_sound(batch) : refuse(batch->error, OUT_OF_MEMORY);
 }
 
-static void write_wave(struct batch *batch, int side)
+static void write_wave(struct ising_batch *batch)
 {
-    struct phase *wave = allocate(1, batch->problem.region_bytes[REGION_WAVE]);
-    for (int x = 0; x < side; x++)
+    struct phase wave[ISING_MAX_L] = {{0}};
+    for (int x = 0, side = batch->spec.system.L; x < side; x++)
         wave[x] = (struct phase){(int32_t)lround(PHASE_UNIT * cos(2 * M_PI * x / side)),
                                  (int32_t)lround(PHASE_UNIT * sin(2 * M_PI * x / side))};
     write_region(batch, REGION_WAVE, wave);
-    free(wave);
 }
 
-static void write_disorder(struct batch *batch, const struct disorder *disorder, int side)
+static bool build(struct ising_batch *batch, const struct ising_spec *spec)
 {
-    const struct problem *problem = &batch->problem;
-    const struct layout *layout = &problem->model.layout;
-    size_t bytes = problem->sample_words * sizeof(uint32_t), offset = 0;
-    uint8_t *packed = allocate(packed_bytes(side), 1);
-    uint32_t *words = allocate(1, bytes);
-    for (size_t c = 0; c < problem->chains; c++) {
-        if (!begins_sample(batch->chains, c))
-            continue;
-        if (problem->model.field) {
-            disorder_field_signs(disorder, side, batch->chains[c].sample, packed);
-            field_from_packed(layout, problem->storage, packed, words);
-        }
-        for (int axis = 0; axis < AXES && problem->model.bonds; axis++) {
-            disorder_bonds(disorder, side, batch->chains[c].sample, axis, packed);
-            bonds_from_packed(layout, problem->storage, axis, packed, words);
-        }
-        batch->backend->write(batch->engine, REGION_DISORDER, offset, words, bytes);
-        offset += bytes;
+    outline(batch, spec);
+    batch->spec.chains = batch->chains = calloc(spec->n_chains, sizeof *batch->chains);
+    if (!batch->chains)
+        return refuse(batch->error, OUT_OF_MEMORY);
+    for (size_t c = 0; c < spec->n_chains; c++) {
+        batch->chains[c] = spec->chains[c];
+        if (batch->chains[c].key == 0)
+            batch->chains[c].key = ising_chain_key(spec, &spec->chains[c], NULL);
     }
-    free(words);
-    free(packed);
-}
-
-/* One fill for each run of chains that start up; the others are down already. */
-static void start_cold(struct batch *batch)
-{
-    size_t bytes = batch->problem.chain_words * sizeof(uint32_t), first = 0;
-    for (size_t c = 0; c <= batch->problem.chains; c++) {
-        if (c < batch->problem.chains && batch->chains[c].h >= 0)
-            continue;
-        if (c > first)
-            batch->backend->fill(batch->engine, REGION_SPINS, first * bytes, 0xFF,
-                                 (c - first) * bytes);
-        first = c + 1;
-    }
-}
-
-struct batch *batch_create(const struct batch_spec *spec)
-{
-    if (spec->side < MIN_SIDE || spec->side > MAX_SIDE || spec->n_chains < 1 ||
-        spec->n_chains > MAX_BATCH_CHAINS)
-        fail("a batch of %zu chains with L = %d is beyond the limits", spec->n_chains, spec->side);
-    struct verdict verdict = {0};
-    if (!audit_before_run(spec->side, spec->chains, spec->n_chains, &verdict))
-        fail("the check before the run found a fault, so nothing was run: %s", verdict.fault);
-
-    struct batch *batch = allocate(1, sizeof *batch);
-    *batch = batch_outline(spec);
-    const size_t *bytes = batch->problem.region_bytes;
-    batch->chains = memcpy(allocate(1, bytes[REGION_CHAINS]), spec->chains, bytes[REGION_CHAINS]);
+    char fault[ISING_ERROR_SIZE];
+    if (!audit_before_run(spec->system.L, batch->chains, spec->n_chains, fault))
+        return refuse(batch->error,
+                      "the check before the run found a fault, so nothing was run: %.400s", fault);
     batch->engine = batch->backend->create(&batch->problem);
-    batch->measurements = batch->backend->buffer_create(bytes[REGION_TOTALS]);
-    write_region(batch, REGION_CHAINS, batch->chains);
-    write_rules(batch);
-    write_wave(batch, spec->side);
-    if (batch->problem.sample_words > 0)
-        write_disorder(batch, &spec->disorder, spec->side);
-    start_cold(batch);
-    return batch;
+    batch->values = batch->backend->buffer_create(batch->problem.region_bytes[REGION_TOTALS]);
+    if (!batch_is_sound(batch))
+        return false;
+    if (!batch->engine || !batch->values)
+        return refuse(batch->error, OUT_OF_MEMORY);
+    write_wave(batch);
+    return write_chains(batch) && batch_start(batch);
 }
 
-void batch_free(struct batch *batch)
+struct ising_batch *ising_create(const struct ising_spec *given, char error[ISING_ERROR_SIZE])
+{
+    struct ising_spec spec = *given;
+    spec.rungs += spec.rungs == 0;
+    spec.replicas += spec.replicas == 0;
+    struct ising_hardware hardware;
+    if (!check_spec(&spec, error))
+        return NULL;
+    if (spec.backend == ISING_ANY_BACKEND)
+        spec.backend = ising_hardware(ISING_CUDA, &hardware, error) ? ISING_CUDA : ISING_CPU;
+    if (!ising_hardware(spec.backend, &hardware, error))
+        return NULL;
+    struct ising_batch *batch = malloc(sizeof *batch);
+    if (batch && build(batch, &spec))
+        return batch;
+    refuse(error, "%s", batch ? batch->error : OUT_OF_MEMORY);
+    ising_destroy(batch);
+    return NULL;
+}
+
+void ising_destroy(struct ising_batch *batch)
 {
     if (!batch)
         return;
-    batch->backend->buffer_free(batch->measurements);
-    batch->backend->destroy(batch->engine);
+    if (batch->values)
+        batch->backend->buffer_free(batch->values);
+    if (batch->engine)
+        batch->backend->destroy(batch->engine);
     free(batch->chains);
     free(batch);
 }
 
-void batch_load(struct batch *batch, size_t chain, const uint8_t *packed,
-                const struct ladder_state *ladder)
+bool ising_set(struct ising_batch *batch, const char *name, const double *values)
 {
-    const struct problem *problem = &batch->problem;
-    size_t bytes = problem->chain_words * sizeof(uint32_t);
-    uint32_t *words = allocate(1, bytes);
-    spins_from_packed(&problem->model.layout, problem->storage, packed, words);
-    batch->backend->write(batch->engine, REGION_SPINS, chain * bytes, words, bytes);
-    free(words);
-    if (batch->exchange_every > 0) {
-        struct ladder_state state = ladder ? *ladder : (struct ladder_state){0};
-        batch->backend->write(batch->engine, REGION_LADDERS, chain * sizeof state, &state,
-                              sizeof state);
+    enum parameter_id id = 0;
+    while (id < PARAMETER_COUNT && strcmp(name, parameters[id].name) != 0)
+        id++;
+    if (id == PARAMETER_COUNT || parameters[id].is_disorder)
+        return refuse(batch->error, "\"%.60s\" is not a parameter that can change", name);
+    struct ising_chain *changed = calloc(batch->spec.n_chains, sizeof *changed);
+    if (!changed)
+        return refuse(batch->error, OUT_OF_MEMORY);
+    for (size_t c = 0; c < batch->spec.n_chains; c++) {
+        changed[c] = batch->chains[c];
+        if (id == PARAMETER_T || id == PARAMETER_BETA)
+            changed[c].T = changed[c].beta = 1 / values[c];
+        parameter_set(&changed[c], id, values[c]);
     }
-}
-
-void batch_start_hot(struct batch *batch, size_t chain)
-{
-    int side = (int)batch->problem.model.layout.axis[X].sites;
-    uint8_t *packed = allocate(packed_bytes(side), 1);
-    hot_start_signs(batch->chains[chain].key, side, packed);
-    batch_load(batch, chain, packed, NULL);
-    free(packed);
-}
-
-struct snapshot {
-    const struct batch *batch;
-    uint32_t *words;
-    struct ladder_state *ladders;
-};
-
-struct snapshot *snapshot_create(struct batch *batch)
-{
-    struct snapshot *snapshot = allocate(1, sizeof *snapshot);
-    snapshot->batch = batch;
-    snapshot->words = batch->backend->buffer_create(batch->problem.region_bytes[REGION_SPINS]);
-    snapshot->ladders = allocate(batch->problem.chains, sizeof *snapshot->ladders);
-    return snapshot;
-}
-
-void snapshot_free(struct snapshot *snapshot)
-{
-    if (!snapshot)
-        return;
-    snapshot->batch->backend->buffer_free(snapshot->words);
-    free(snapshot->ladders);
-    free(snapshot);
-}
-
-void snapshot_take(struct snapshot *snapshot)
-{
-    const struct batch *batch = snapshot->batch;
-    const size_t *bytes = batch->problem.region_bytes;
-    batch->backend->read(batch->engine, REGION_SPINS, 0, snapshot->words, bytes[REGION_SPINS]);
-    batch->backend->read(batch->engine, REGION_LADDERS, 0, snapshot->ladders,
-                         bytes[REGION_LADDERS]);
-}
-
-void snapshot_spins(const struct snapshot *snapshot, size_t chain, uint8_t *packed)
-{
-    const struct problem *problem = &snapshot->batch->problem;
-    spins_to_packed(&problem->model.layout, problem->storage,
-                    snapshot->words + chain_offset(problem, (uint32_t)chain), packed);
-}
-
-struct ladder_state snapshot_ladder(const struct snapshot *snapshot, size_t chain)
-{
-    return snapshot->ladders[chain];
+    struct ising_spec spec = batch->spec;
+    spec.chains = changed;
+    bool is_valid = check_spec(&spec, batch->error);
+    if (is_valid)
+        memcpy(batch->chains, changed, spec.n_chains * sizeof *changed);
+    free(changed);
+    if (!is_valid)
+        return false;
+    choose_model(&batch->spec, &batch->problem);
+    batch->backend->replan(batch->engine, &batch->problem);
+    return write_chains(batch);
 }

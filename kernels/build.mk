@@ -1,4 +1,4 @@
-# The back ends. Sets KERNEL_OBJECTS and KERNEL_LIBS for the Makefile.
+# libising. Sets LIBRARY, SHARED_LIBRARY, KERNEL_OBJECTS and KERNEL_LIBS for the Makefile.
 
 # ---- The CPU's inner loop, once for each instruction set
 
@@ -37,10 +37,10 @@ ARCH_FLAGS := $(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(call front_end
     $(foreach arch,$(firstword $(KNOWN_ARCH)),-gencode arch=compute_$(arch),code=compute_$(arch))
 ARCH_FLAGS := $(if $(filter -%,$(CUDA_ARCH)),$(CUDA_ARCH),$(ARCH_FLAGS))
 NVCC_FLAGS := -std=c++17 -O3 $(ARCH_FLAGS) -Xfatbin=-compress-all -Wno-deprecated-gpu-targets \
-    -fmad=false -Xptxas=-v -Xcompiler=-Wall,-Wextra,-fno-exceptions -Iinclude -Ikernels -Isrc -Itests \
+    -fmad=false -Xptxas=-v -Xcompiler=-Wall,-Wextra,-fno-exceptions,-fPIC -Iinclude -Ikernels -Isrc -Itests \
     $(call when,CHECKED,-DISING_CHECKED) $(call when,WERROR,-Werror=all-warnings -Xcompiler=-Werror)
 CUDA_OBJECTS := $(patsubst %.cu,$(BUILD)/%.o,$(wildcard kernels/cuda/*.cu))
-KERNEL_LIBS := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -lrt
+KERNEL_LIBS := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -lstdc++ -lrt
 
 # The compiler's report of registers and stack is kept beside the object, for check-stack.
 $(BUILD)/%.o: %.cu $(CONFIGURED) $(BUILD)/nvcc-flags
@@ -58,3 +58,18 @@ KERNEL_SOURCES += kernels/cuda/absent.c
 endif
 
 KERNEL_OBJECTS := $(CUDA_OBJECTS) $(VECTOR_OBJECTS) $(KERNEL_SOURCES:%.c=$(BUILD)/%.o)
+KERNEL_LIBS += -ldl -lm
+$(KERNEL_OBJECTS): private override CFLAGS += -fPIC -fno-semantic-interposition
+
+# ---- The program links the archive. Users get the shared library, which shows only ising.h's names.
+
+LIBRARY := $(BUILD)/libising.a
+SHARED_LIBRARY := $(BUILD)/libising.so.0
+
+$(LIBRARY): $(KERNEL_OBJECTS)
+	@rm -f $@ && $(AR) qcs $@ $^
+
+$(SHARED_LIBRARY): $(KERNEL_OBJECTS) kernels/exports.map
+	@echo "LINK $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(KERNEL_OBJECTS) $(KERNEL_LIBS) \
+	    -Wl,-soname,$(@F),--version-script,kernels/exports.map,--no-undefined

@@ -44,12 +44,8 @@
 #elif defined(__CUDA_ARCH__)
 #define CHECK_INDEX(index, count) ((uint64_t)(index) < (uint64_t)(count) ? (void)0 : __trap())
 #else
-#include "fail.h"
-#define CHECK_INDEX(index, count)                                                         \
-    ((uint64_t)(index) < (uint64_t)(count)                                                \
-         ? (void)0                                                                        \
-         : fail("%s:%d: index %llu is out of bounds: there are %llu", __FILE__, __LINE__, \
-                (unsigned long long)(index), (unsigned long long)(count)))
+#include <assert.h>
+#define CHECK_INDEX(index, count) assert((uint64_t)(index) < (uint64_t)(count) && "out of bounds")
 #endif
 
 #endif

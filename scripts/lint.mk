@@ -1,6 +1,6 @@
 # Formatters and linters. Each file that passed clang-tidy leaves a stamp, so a second run is quick.
 
-C_FILES := $(sort $(shell find src kernels tests scripts -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh'))
+C_FILES := $(sort $(shell find examples include src kernels tests scripts -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh'))
 SHELL_FILES := .ci/run $(shell find scripts tests -name '*.sh')
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.passed,$(filter %.c $(call when,CUDA,%.cu),$(C_FILES)))
 TIDY_INPUTS := .clang-tidy $(filter %.h %.cuh,$(C_FILES))

@@ -52,7 +52,7 @@ for config in "${configs[@]}"; do
 done
 
 if ((${#failed[@]})); then
-    echo "FAIL regress: ${failed[*]} if the change is meant, raise TRAJECTORY_VERSION and" \
+    echo "FAIL regress: ${failed[*]} if the change is meant, raise ISING_TRAJECTORY_VERSION and" \
         "run 'make golden'"
     exit 1
 fi

@@ -130,7 +130,7 @@ static void export_chain(struct reader *reader, size_t chain, const char *folder
     write_index(info, chain, draft);
     h5_check_system(draft, rename(draft, index));
 
-    const struct chain_label *label = &info->chains[chain];
+    const struct ising_chain *label = &info->chains[chain];
     printf("%s  T = %.12g, h = %.12g, sample %" PRIu32 ", replica %" PRIu32 ": %" PRIu64
            " frame%s\n",
            index, label->T, label->h, label->sample, label->replica, frame_count(info),

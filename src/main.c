@@ -1,7 +1,7 @@
 #include "commands.h"
 #include "config/config.h"
-#include "fail.h"
 #include "cpu/host_limits.h"
+#include "fail.h"
 #include "version.h"
 
 #include <errno.h>
@@ -113,7 +113,7 @@ static int dispatch(int argc, char **argv)
     }
     if (has_option(argc, argv, "--version")) {
         printf("ising %s (build %s, trajectory version %d)\n", ISING_VERSION, ISING_BUILD,
-               TRAJECTORY_VERSION);
+               ISING_TRAJECTORY_VERSION);
         return EXIT_DONE;
     }
     if (command != &simulate)
@@ -126,9 +126,7 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails like any other */
-    /* OpenMP's own default is a thread for every core, whatever the quota. */
-    if (!getenv("OMP_NUM_THREADS"))
-        omp_set_num_threads(host_limits_cores());
+    omp_set_num_threads(host_limits_threads());
     int status = dispatch(argc, argv);
     /* A table that was cut short by a full disk must not pass for a whole one. */
     if (fflush(stdout) != 0)

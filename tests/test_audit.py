@@ -46,165 +46,149 @@ def test_a_bad_size_is_refused(side):
     assert done.stdout == ""
 
 
-# The real command, without the rest of the program. `before L` makes the check of a run instead.
+# The audit without the rest of the program. `before L` makes the check of a run instead.
 DRIVER = r"""
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include "audit/audit.h"
-#include "commands.h"
-#include "number.h"
-const char *backend_unusable(enum backend backend) { return "none is linked"; }
-const char *backend_hardware(enum backend backend) { return ""; }
 int main(int argc, char **argv)
 {
-    struct verdict verdict;
-    if (strcmp(argv[1], "before") != 0)
-        return command_audit(argc - 1, argv + 1);
-    return !audit_before_run(atoi(argv[2]), NULL, 0, &verdict) && puts(verdict.fault);
+    char verdict[ISING_ERROR_SIZE];
+    bool is_before = strcmp(argv[1], "before") == 0, is_sound = true;
+    for (int i = 2; i < argc && is_sound; i++)
+        is_sound = is_before ? audit_before_run(atoi(argv[i]), NULL, 0, verdict)
+                             : audit_size(atoi(argv[i]), verdict);
+    return !(is_sound && (is_before || audit_limits(verdict))) && puts(verdict);
 }
 """
 
 
-def compile_objects(kernels, sources):
-    """Compiles into the current folder. Forced inlining would only slow that down."""
-    flags = ["-std=gnu11", "-D_GNU_SOURCE", "-Dalways_inline=unused", "-pipe", "-w"]
-    run("cc", *flags, f"-I{kernels}", f"-I{ROOT / 'src'}", "-c", *sources)
+def with_fault(text, name, change):
+    """Gives a constant another value, or follows a function with one that changes its result.
+
+    `change` is then a statement, which sees the arguments and the right result as `it`.
+    """
+    if name.isupper():
+        return re.sub(rf"\b{name} = [^,}}]+", f"{name} = {change}", text)
+
+    def wrapped(found):
+        kind, parameters, body = found.groups()
+        arguments = ", ".join(re.findall(r"(\w+)(?:\[\w*\])?(?:,|$)", parameters))
+        call = f"sound_{name}({arguments});"
+        new = (
+            f"{call} {change};"
+            if "void" in kind
+            else f"__auto_type it = {call} {change}; return it;"
+        )
+        return f"{kind}sound_{name}({parameters}){body}\n{kind}{name}({parameters}) {{ {new} }}"
+
+    return re.sub(rf"^(\w[\w ]* ){name}\(([^)]*)\)(\n{{.*?^}})", wrapped, text, flags=re.M | re.S)
 
 
-@pytest.fixture(scope="session")
-def command_objects(tmp_path_factory):
-    """What the audit needs that holds no index formula."""
+def build_with_fault(name, change):
     if is_sanitized():
         pytest.skip("these build programs of their own, as they did in the ordinary test run")
-    folder = tmp_path_factory.mktemp("command")
-    (folder / "driver.c").write_text(DRIVER)
-    sources = ["src/audit.c", "src/number.c", "src/error.c", "kernels/fail.c"]
-    sources += ["kernels/cuda/absent.c", "kernels/audit/device.c"]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        compile_objects(ROOT / "kernels", ["driver.c", *(ROOT / name for name in sources)])
-    return list(folder.glob("*.o"))
-
-
-def build_with_fault(command_objects, header, right, wrong):
     shutil.copytree(ROOT / "kernels", "kernels")
-    path = Path("kernels", header)
-    text = path.read_text()
-    assert text.count(right) == 1, f"{header} has changed: plant this fault another way"
-    path.write_text(text.replace(right, wrong))
-    sources = sorted(set(Path("kernels/audit").glob("*.c")) - {Path("kernels/audit/device.c")})
-    # As one file, the headers are read once. streams.c must be the first to include chance.h.
-    sources.sort(key=lambda source: source.name != "streams.c")
-    Path("all.c").write_text("".join(f'#include "{source}"\n' for source in sources))
-    compile_objects("kernels", ["all.c"])
-    run("cc", "-o", "planted", "all.o", *command_objects, "-lm")
+    changed = 0
+    for header in Path("kernels").rglob("*.h"):
+        text = header.read_text()
+        header.write_text(with_fault(text, name, change))
+        changed += header.read_text() != text
+    assert changed == 1, f"one header should define {name}"
+    # As one file, the headers are read once. streams.c must be the first to include bernoulli.h.
+    sources = sorted(Path("kernels/audit").glob("*.c"), key=lambda path: path.name != "streams.c")
+    includes = [f'#include "{source}"\n' for source in sources if source.name != "device.c"]
+    Path("all.c").write_text("".join(includes) + DRIVER)
+    flags = ["-std=gnu11", "-D_GNU_SOURCE", "-Dalways_inline=unused", "-pipe", "-w"]
+    run("cc", *flags, "-Ikernels", f"-I{ROOT / 'include'}", "all.c", "-o", "planted", "-lm")
     return Path("planted").absolute()
 
 
-def fault(name, header, right, wrong, side, verdict):
-    return pytest.param(header, right, wrong, side, verdict, id=name)
+def fault(title, name, change, side, verdict):
+    return pytest.param(name, change, side, verdict, id=title)
 
-
-Z_STEP = "LAYERS, layout.axis[X].cells * layout.axis[Y].cells"
 
 # fmt: off
 GEOMETRY_FAULTS = [
-    fault("stride twice too large", "layout.h", Z_STEP, Z_STEP + " * 2",
+    fault("stride twice too large", "axis_make", "it.step *= cell_sites == LAYERS ? 2 : 1",
           128, "tid out of range"),
-    fault("stride too small", "layout.h", Z_STEP, Z_STEP + " / 2",
+    fault("stride too small", "axis_make", "it.step /= cell_sites == LAYERS ? 2 : 1",
           128, "tid is not one-to-one.*random stream"),
-    fault("wrap off by one cell", "layout.h", "(axis.cells - 1) * step)", "axis.cells * step)",
+    fault("wrap off by one cell", "axis_make", "it.span += it.step",
           64, "address out of bounds|not the periodic neighbour"),
-    fault("wrap off by one site", "gather.h", "word_of(layout->axis[X].last_sites - 1)",
-          "word_of(layout->axis[X].last_sites)",
+    fault("wrap off by one site", "find_x_neighbours",
+          "if (edges->first[X]) neighbours->of[X_PREVIOUS] = centre << 1 | (previous >> 18 & 1)",
           50, r"not the periodic neighbour.*takes \(50, 1, 0\) for \(49, 0, 0\)"),
-    fault("unmasked padding bit", "cell.h", "(WORD_BITS - layout->axis[X].last_sites)",
-          "(WORD_BITS - layout->axis[X].last_sites - 1)",
+    fault("unmasked padding bit", "sites_within", "it |= it << 1",
           50, r"unmasked padding: site \(50, "),
-    fault("two-coloured odd lattice", "layout.h", "nx % 2 == 1", "false",
+    fault("two-coloured odd lattice", "layout_of_box", "it.odd = false",
           33, "neighbours in one pass"),
-    fault("padding leaks into a neighbour", "gather.h",
-          "select_bits(word_of(1) << top, next << top, centre >> 1)", "next << top | centre >> 1",
+    fault("padding leaks into a neighbour", "find_x_neighbours",
+          "neighbours->of[X_NEXT] |= centre >> 1",
           50, "not the periodic neighbour.*blend"),
-    fault("seam read while it is written", "cell.h", "reach.inner_array = pass->wrap_inner",
-          "reach.inner_array = pass->wrap_seam",
+    fault("seam read while it is written", "reach_next", "it.inner_array = pass->wrap_seam",
           65, "race with the cell that writes"),
-    fault("no room for spare lanes", "layout.h",
-          "(divide_up(layout->cells + spare, MAX_LANES) + 1) * MAX_LANES", "layout->cells",
+    fault("no room for spare lanes", "storage_by_layer",
+          "it.layer_step = layout->cells, it.array_words = LAYERS * layout->cells",
           10, "spare lane out of bounds"),
-    fault("wrap to a padded layer", "gather.h", "LAYERS - 1, top_layer)", "LAYERS - 1, LAYERS - 1)",
-          10, "not the periodic neighbour.*z - 1"),
-    fault("seam sites left out", "cell.h", "pass->seam ? seam : ~seam", "pass->seam ? 0 : ~seam",
+    fault("no wrap before the padded layers", "gather",
+          "it.layer[1].of[Z_NEXT] = it.other.layer[2]",
+          10, r"not the periodic neighbour.*z \+ 1"),
+    fault("seam sites left out", "updated_sites", "it = pass->seam ? 0 : it",
           33, "not once per sweep.*never updated"),
-    fault("parked cell not fetched", "cell.h", "pass.self = pass.wrap_seam =", "pass.wrap_seam =",
+    fault("parked cell not fetched", "pass_numbered", "it.self = it.parity",
           33, "not the array that holds the current spins"),
-    fault("sites counted in 32 bits", "layout.h", "(int64_t)layout->axis[X].sites",
-          "layout->axis[X].sites",
+    fault("sites counted in 32 bits", "layout_sites", "it = (uint32_t)it",
           1700, "overflow: the number of sites"),
 ]
 
 OTHER_FAULTS = [
-    fault("overlapping offsets", "stream.h", "return 4 * (", "return (",
+    fault("overlapping offsets", "stream_offset", "it /= 4",
           4, "shared stream: bit 0 of the sweep"),
-    fault("32-bit sweep counter", "stream.h", "(uint32_t)(sweep >> 32)", "0",
+    fault("32-bit sweep counter", "stream_offset",
+          "it = sound_stream_offset((uint32_t)sweep, purpose, draw)",
           4, r"overflow: sweep 2\^32"),
-    fault("gap in a launch", "launch.h", "divide_up(layout->axis[Z].cells, climb)",
-          "(layout->axis[Z].cells / climb)",
-          20, "wrong launch: climbs of 2 visit tid 40 0 times"),
-    fault("too few draw numbers", "stream.h", "DRAW_BITS = 6", "DRAW_BITS = 4",
-          4, "shared stream: bit 4 of the draw"),
-    fault("CPU on another counter", "stream.h", "(uint64_t)tid << 32", "tid",
-          4, "wrong stream"),
-    fault("overlapping layers", "layout.h", "{1, cells, LAYERS * cells}",
-          "{1, cells, (LAYERS - 1) * cells}",
+    fault("gap in a launch", "shape_of_pencils",
+          "it.pencils = layout->axis[Z].step * (layout->axis[Z].cells / pencil)",
+          20, "wrong launch: pencils of 2 visit tid 40 0 times"),
+    fault("too few draw numbers", "DRAW_BITS", "4", 4, "shared stream: bit 4 of the draw"),
+    fault("CPU on another counter", "stream_subsequence", "it = tid", 4, "wrong stream"),
+    fault("overlapping layers", "storage_by_layer", "it.array_words -= it.layer_step",
           64, "overflow: the index|wrong storage"),
-    fault("seam cell missed", "launch.h", "{1, seam_cells(layout),", "{1, seam_cells(layout) - 1,",
-          33, "wrong launch: the seam shape"),
-    fault("warps left over", "launch.h", " + (share < extra ? share : extra)", "",
+    fault("seam cell missed", "shape_of_seam", "it.pencils--", 33, "wrong launch: the seam shape"),
+    fault("warps left over", "share_boundary", "it = count / shares * share",
           20, "wrong launch: the blocks"),
-    fault("cluster cuts a slab", "launch.h",
-          "divide_up(layout->axis[Z].cells, blocks) * (uint32_t)layout->axis[Z].step",
-          "divide_up(layout->cells, blocks)",
+    fault("cluster cuts a slab", "resident_block_cells", "it = divide_up(layout->cells, blocks)",
           20, "wrong launch: in a cluster.*another block"),
-    fault("team too large", "launch.h", "(slab > fewest_vectors ? slab : fewest_vectors)", "1",
-          64, "race in a team"),
-    fault("last warps not launched", "launch.h",
-          "divide_up(spread.chain_warps * chains, SPREAD_BLOCK_WARPS)",
-          "spread.chain_warps * chains / SPREAD_BLOCK_WARPS",
+    fault("team too large", "largest_team", "it = layout->cells / MAX_LANES", 64, "race in a team"),
+    fault("last warps not launched", "spread_blocks",
+          "it = spread.chain_warps * chains / SPREAD_BLOCK_WARPS",
           20, "wrong launch: between sweeps"),
-    fault("cursor drops a carry", "cpu/cursor.h", "along[1] + 1", "along[1]",
-          20, "wrong cursor"),
-    fault("tally never emptied", "cpu/cursor.h", "1 << 20", "1 << 30",
-          4, "overflow: a CPU lane's tally"),
-    fault("short reciprocal", "layout.h", "/ axis.cells + (uint64_t)1", "/ axis.cells + 64ULL",
+    fault("cursor drops a carry", "cursor_advance", "cursor->along[Z] = 0", 20, "wrong cursor"),
+    fault("tally never emptied", "TALLY_CELLS", "1 << 30", 4, "overflow: a CPU lane's tally"),
+    fault("short reciprocal", "axis_make", "it.reciprocal += 63",
           4, "overflow: the quick division"),
 ]
 # fmt: on
 
-FIELDS = ("header", "right", "wrong", "side", "verdict")
+FIELDS = ("name", "change", "side", "verdict")
 
 
 @pytest.mark.parametrize(FIELDS, GEOMETRY_FAULTS)
-def test_a_fault_of_geometry_is_named_and_stops_a_run(
-    command_objects, header, right, wrong, side, verdict
-):
-    planted = build_with_fault(command_objects, header, right, wrong)
+def test_a_fault_of_geometry_is_named_and_stops_a_run(name, change, side, verdict):
+    planted = build_with_fault(name, change)
     report = run(planted, "audit", side, expect=1).stdout
-    assert re.match(f"FAULT  L = {side}: ({verdict})", report), report
+    assert re.match(f"L = {side}: ({verdict})", report), report
     assert run(planted, "before", side, expect=1).stdout.startswith(f"L = {side}: ")
 
 
 @pytest.mark.parametrize(FIELDS, OTHER_FAULTS)
-def test_a_fault_of_streams_or_launches_is_named(
-    command_objects, header, right, wrong, side, verdict
-):
-    planted = build_with_fault(command_objects, header, right, wrong)
-    report = run(planted, "audit", side, expect=1).stdout
-    assert re.search(f"FAULT .*({verdict})", report), report
+def test_a_fault_of_streams_or_launches_is_named(name, change, side, verdict):
+    report = run(build_with_fault(name, change), "audit", side, expect=1).stdout
+    assert re.search(verdict, report), report
 
 
-def test_a_harmless_change_passes(command_objects):
-    planted = build_with_fault(command_objects, "layout.h", "nx % 2 == 1", "nx % 2 != 0")
+def test_a_harmless_change_passes():
+    planted = build_with_fault("layout_of_box", "it.odd = nz % 2 != 0")
     run(planted, "audit", 10, 20, 33, 50, 64, 65)
     run(planted, "before", 33)

@@ -2,11 +2,13 @@
 
 import os
 import re
+import shlex
 import shutil
 import sysconfig
 import tarfile
 from pathlib import Path
 
+import h5py
 import pytest
 
 from support import ISING, ROOT, ising, run, summary, write_config
@@ -55,7 +57,7 @@ def test_plain_make_names_a_missing_package():
 
 
 def test_the_compiler_may_be_a_command_of_several_words():
-    make(unpack_archive(), "CC=env cc", "build/cpu/kernels/fail.o")
+    make(unpack_archive(), "CC=env cc", "build/cpu/src/fail.o")
 
 
 def test_hdf5_is_linked_as_a_shared_library_whatever_lies_beside_it():
@@ -71,7 +73,7 @@ def test_hdf5_is_linked_as_a_shared_library_whatever_lies_beside_it():
         line.split() for line in commands.splitlines() if "-liniparser" in line and "-o " in line
     ]
     assert {"-lhdf5", f"-L{folder}", f"-Wl,-rpath,{folder}"} <= set(link)
-    assert [word for word in link if re.search(r"\.a$|;|no_s3", word)] == []
+    assert [word for word in link if re.search(r"hdf5.*\.a$|;|no_s3", word)] == []
 
 
 def test_the_program_holds_machine_code_for_each_kind_of_gpu():
@@ -115,6 +117,27 @@ def test_the_man_page_names_every_command_and_option():
     assert [word for word in words if word not in page] == []
 
 
+def check_the_installed_library(prefix):
+    """The example builds by pkg-config alone, and gives the bits of the program."""
+    environment = {**ENVIRONMENT, "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "ising", env=environment).stdout)
+    example = prefix / "share/ising/examples/magnetization.c"
+    run("cc", "-std=c99", "-Wall", "-Wpedantic", "-Werror", example, *flags, "-o", "example")
+    config = write_config("same.ini", L=32, T="4 5", thermalize=990, sweeps=10, seed=1)
+    run(prefix / "bin/ising", config, "-o", "same.h5")
+    with h5py.File("same.h5") as file:
+        expected = [f"{abs(total) / 32**3:.6f}" for total in file["magnetization"][:, -1]]
+    assert re.findall(r"\|m\| = (.*)", run("./example").stdout) == expected
+
+    def symbols(kind):
+        listing = run("nm", "-D", f"--{kind}-only", prefix / "lib/libising.so").stdout
+        return {line.split()[-1].split("@")[0] for line in listing.splitlines()}
+
+    declared = set(re.findall(r"(ising_\w+)\(", (prefix / "include/ising.h").read_text()))
+    assert symbols("defined") == declared
+    assert not symbols("undefined") & {"exit", "_exit", "stdout", "stderr", "puts", "printf"}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("fetch", "static"), [(unpack_archive, 1), (clone, 0)])
 def test_the_installed_program_runs_the_main_job_without_its_sources(fetch, static, tmp_path):
@@ -131,6 +154,7 @@ def test_the_installed_program_runs_the_main_job_without_its_sources(fetch, stat
     run(prefix / "bin/ising-sweep", config, "--set", "lattice.L=8", "-o", "s.h5", env=ENVIRONMENT)
     assert list(Path().glob("s_shard0of*.h5"))
     assert (prefix / "share/man/man1/ising.1").is_file()
+    check_the_installed_library(prefix)
 
     make("moved", "uninstall", f"PREFIX={prefix}")
-    assert [path for path in prefix.rglob("*") if path.is_file()] == []
+    assert [path for path in prefix.rglob("*") if not path.is_dir()] == []

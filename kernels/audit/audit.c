@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "audit/subject.h"
-#include "fail.h"
 
 typedef bool cell_check(const struct subject *subject, struct place place);
 
@@ -58,10 +57,12 @@ static bool check_outline(const struct subject *subject, uint32_t depth)
            corner_cells(subject, depth, check_neighbours);
 }
 
-bool audit_size(int side, struct verdict *verdict)
+bool audit_size(int side, char *verdict)
 {
     const struct subject subject = subject_of(side, verdict);
-    uint8_t *marks = allocate(subject.cells, 1);
+    uint8_t *marks = calloc(subject.cells, 1);
+    if (!marks)
+        return refuse(verdict, OUT_OF_MEMORY);
     bool sound = check_extents(&subject) && check_tids_are_distinct(&subject, marks) &&
                  check_outline(&subject, EVERY_KIND) && every_cell(&subject, check_tid) &&
                  every_cell(&subject, check_addresses) && check_storage(&subject) &&
@@ -70,23 +71,22 @@ bool audit_size(int side, struct verdict *verdict)
     return sound;
 }
 
-bool audit_limits(struct verdict *verdict)
+bool audit_limits(char *verdict)
 {
     if (!check_streams(verdict) || !check_every_grid(verdict))
         return false;
-    for (int side = MIN_SIDE; side <= MAX_SIDE; side++) {
+    for (int side = ISING_MIN_L; side <= ISING_MAX_L; side++) {
         const struct subject subject = subject_of(side, verdict);
         if (!check_extents(&subject) || !check_overflow(&subject))
             return false;
-        bool largest = side >= MAX_SIDE - 1; /* of its parity */
+        bool largest = side >= ISING_MAX_L - 1; /* of its parity */
         if (largest && !(check_outline(&subject, EVERY_KIND) && check_gpu_shares(&subject)))
             return false;
     }
     return true;
 }
 
-bool audit_before_run(int side, const struct chain *chains, size_t n_chains,
-                      struct verdict *verdict)
+bool audit_before_run(int side, const struct ising_chain *chains, size_t n_chains, char *verdict)
 {
     const struct subject subject = subject_of(side, verdict);
     return check_outline(&subject, CORNERS) && check_keys(chains, n_chains, verdict);

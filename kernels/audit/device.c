@@ -3,7 +3,6 @@
 
 #include "audit/probe.h"
 #include "audit/subject.h"
-#include "fail.h"
 
 enum { CHAINS = 3, MULTIPROCESSORS = 5, REPORTING_WARPS = 48 };
 
@@ -36,7 +35,8 @@ static bool check_warp(const struct subject *subject, const struct probe *probe,
                 return FAULT(subject,
                              "the GPU differs from the host: in pass %u, the thread for tid %u "
                              "(warp %u, lane %u, pencils of %u) %s",
-                             probe->pass, wanted.tid, warp, lane, probe->shape.pencil_cells, difference);
+                             probe->pass, wanted.tid, warp, lane, probe->shape.pencil_cells,
+                             difference);
         }
     }
     return true;
@@ -55,20 +55,22 @@ static struct probe probe_of(const struct subject *subject, uint32_t pass)
         .pass = pass,
         .padded = layout_is_padded(layout),
         .key = 0x9E3779B97F4A7C15U * subject->side,
-        .sweep = (subject->side / 2 + pass) % 2 ? MAX_SWEEPS - subject->side : subject->side,
+        .sweep = (subject->side / 2 + pass) % 2 ? ISING_MAX_SWEEPS - subject->side : subject->side,
     };
     probe.warp_stride = divide_up(probe_warps(&probe), REPORTING_WARPS);
     return probe;
 }
 
 bool audit_device(void (*look)(const struct probe *probe, struct thread_report *reports), int side,
-                  struct verdict *verdict)
+                  char *verdict)
 {
     const struct subject subject = subject_of(side, verdict);
     bool equal = true;
     for (uint32_t pass = 0; pass < passes_per_sweep(subject.layout.odd) && equal; pass++) {
         struct probe probe = probe_of(&subject, pass);
-        struct thread_report *reports = allocate(probe_reports(&probe), sizeof *reports);
+        struct thread_report *reports = calloc(probe_reports(&probe), sizeof *reports);
+        if (!reports)
+            return refuse(verdict, OUT_OF_MEMORY);
         look(&probe, reports);
         for (uint32_t warp = 0; warp < probe_warps(&probe) && equal; warp++)
             equal = !warp_reports(&probe, warp) || check_warp(&subject, &probe, warp, reports);

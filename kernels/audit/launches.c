@@ -92,7 +92,7 @@ static bool check_blocks(const struct subject *subject, uint32_t chains, uint32_
 }
 
 /* The sharing depends only on the numbers of warps and blocks, so this stands for any GPU. */
-bool check_every_grid(struct verdict *verdict)
+bool check_every_grid(char *verdict)
 {
     const uint32_t most_multiprocessors = 256;
     for (uint32_t blocks = 1; blocks <= most_multiprocessors; blocks++) {
@@ -103,8 +103,8 @@ bool check_every_grid(struct verdict *verdict)
         for (size_t i = 0; i < COUNT(totals); i++) {
             struct shape shape = {.warps = totals[i]};
             if (!blocks_share_warps(shape, shape, 1, blocks))
-                return verdict_fault(verdict, "wrong launch: %u blocks do not share out %u warps",
-                                     blocks, totals[i]);
+                return refuse(verdict, "wrong launch: %u blocks do not share out %u warps", blocks,
+                              totals[i]);
         }
     }
     return true;

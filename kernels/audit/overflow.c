@@ -3,13 +3,14 @@
 #include "backend.h"
 #include "cpu/cursor.h"
 #include "multispin/launch.h"
+#include "observables/observed.h"
 
 typedef unsigned __int128 huge;
 
 uint32_t largest_gpu_batch(const struct subject *subject)
 {
     uint32_t chains = MAX_BATCH_WARPS / divide_up(subject->cells, WARP_THREADS);
-    return chains < MAX_BATCH_CHAINS ? chains : MAX_BATCH_CHAINS;
+    return chains < ISING_MAX_CHAINS ? chains : ISING_MAX_CHAINS;
 }
 
 /* The error of a rounded reciprocal grows with the number, and first shows at the end of a lap. So
@@ -41,7 +42,7 @@ bool check_overflow(const struct subject *subject)
 {
     const struct layout *layout = &subject->layout;
     const huge sites = (huge)subject->side * subject->side * subject->side;
-    const huge arrays = FIELD_ARRAYS + BOND_ARRAYS, chains = MAX_BATCH_CHAINS;
+    const huge arrays = FIELD_ARRAYS + BOND_ARRAYS, chains = ISING_MAX_CHAINS;
     const huge warps = (huge)shape_of_pencils(layout, 1).warps * largest_gpu_batch(subject);
     const uint32_t numbers = subject->cells + MAX_LANES;
     const uint32_t tallied = subject->cells < TALLY_CELLS ? subject->cells : TALLY_CELLS;
@@ -56,7 +57,6 @@ bool check_overflow(const struct subject *subject)
          chains * (arrays + 3) * storage_by_layer(layout).array_words * sizeof(uint32_t),
          INT64_MAX},
         {"the number of warps in a batch", warps + BLOCK_WARPS, INT32_MAX},
-        {"the number of a batch's correlations", chains * (subject->side / 2 + 1), UINT32_MAX},
         {"the tid of a hot start or of disorder", sites / 128 + 1, UINT32_MAX},
         {"a warp's tally", (huge)WARP_THREADS * MAX_PENCIL * MOST_TALLY, UINT32_MAX},
         /* A sweep tallies one parity. */
@@ -70,13 +70,16 @@ bool check_overflow(const struct subject *subject)
     if ((huge)layout_sites(layout) != sites)
         return FAULT(subject, "overflow: the number of sites is not %.0f", (double)sites);
 
-    struct problem largest = {.chains = MAX_BATCH_CHAINS, .region_bytes[REGION_TOTALS] = SIZE_MAX};
-    struct slot slot = {0, UINT32_MAX, UINT32_MAX - 1};
-    const uint32_t columns = SERIES_COUNT * MODES;
-    if (total_index(&largest, slot, columns - 1, MAX_BATCH_CHAINS - 1) !=
-        columns * chains * slot.count - 1)
+    const uint32_t sums = SERIES_COUNT * MOST_SUMS * subject->side;
+    struct problem largest = {.chains = ISING_MAX_CHAINS,
+                              .sums[SERIES_OVERLAP] = 1,
+                              .sums_before[SERIES_OVERLAP] = sums - 1,
+                              .region_bytes[REGION_TOTALS] = SIZE_MAX};
+    struct slot slot = {0, 1 << 20, (1 << 20) - 1};
+    if (total_index(&largest, slot, SERIES_OVERLAP, ISING_MAX_CHAINS - 1) !=
+        sums * chains * slot.count - 1)
         return FAULT(subject, "overflow: the index of the last total of %d chains is wrong",
-                     MAX_BATCH_CHAINS);
+                     ISING_MAX_CHAINS);
     return check_laps(subject, X, numbers) &&
            check_laps(subject, Y, numbers / subject->extent[X]) &&
            check_last_word(subject, storage_by_cell(layout)) &&

@@ -32,7 +32,8 @@ INLINE uint32_t probe_warps(const struct probe *probe)
 
 INLINE uint32_t probe_reports(const struct probe *probe)
 {
-    return divide_up(probe_warps(probe), probe->warp_stride) * WARP_THREADS * probe->shape.pencil_cells;
+    return divide_up(probe_warps(probe), probe->warp_stride) * WARP_THREADS *
+           probe->shape.pencil_cells;
 }
 
 INLINE bool warp_reports(const struct probe *probe, uint32_t batch_warp)
@@ -41,9 +42,10 @@ INLINE bool warp_reports(const struct probe *probe, uint32_t batch_warp)
 }
 
 INLINE uint32_t report_index(const struct probe *probe, uint32_t batch_warp, uint32_t lane,
-                               uint32_t step)
+                             uint32_t step)
 {
-    return (batch_warp / probe->warp_stride * probe->shape.pencil_cells + step) * WARP_THREADS + lane;
+    return (batch_warp / probe->warp_stride * probe->shape.pencil_cells + step) * WARP_THREADS +
+           lane;
 }
 
 /* One-to-one in each argument, so a single wrong value always shows. */
@@ -82,8 +84,8 @@ KERNEL_INLINE word load_layer(const struct lattice *lattice, uint32_t tid, struc
 }
 
 /* All of a report but the block's shape. */
-KERNEL_INLINE struct thread_report report_of(const struct probe *probe, uint32_t batch_warp, uint32_t lane,
-                                    uint32_t step)
+KERNEL_INLINE struct thread_report report_of(const struct probe *probe, uint32_t batch_warp,
+                                             uint32_t lane, uint32_t step)
 {
     const struct layout *layout = &probe->layout;
     uint32_t chain = batch_warp / probe->shape.warps, chain_warp = batch_warp % probe->shape.warps;

@@ -4,10 +4,9 @@
 #include <stdlib.h>
 
 #include "audit/subject.h"
-#include "fail.h"
 #include "random/stream.h"
 
-/* Stands in for the generator in chance.h, and counts the draws of each number. With no bit ever
+/* Stands in for the generator in bernoulli.h, and counts the draws of each number. With no bit ever
  * set, every site stays open to the last, so no real cell asks for more. */
 enum { MOST_COUNTED = 1024 };
 static _Thread_local uint32_t times_drawn[MOST_COUNTED + 1];
@@ -24,17 +23,17 @@ static struct cell unluckiest_draw(const struct stream *stream, uint32_t draw)
 #undef stream_draw
 
 /* Finds how many numbers the draws of one cell can take up. */
-static bool check_draw_numbers(uint32_t *draws, struct verdict *verdict)
+static bool check_draw_numbers(uint32_t *draws, char *verdict)
 {
     for (uint32_t draw = 0; draw <= MOST_COUNTED; draw++)
         times_drawn[draw] = 0;
-    struct probability chance = probability_of(0.3);
+    struct probability any = probability_of(0.3);
     struct stream stream = {0};
     struct events events[LAYERS];
-    draw_events(&chance, 1, &stream, events);
+    draw_events(&any, 1, &stream, events);
     for (uint32_t draw = 0; draw <= MOST_COUNTED; draw++) {
         if (times_drawn[draw] > 1)
-            return verdict_fault(verdict, "shared stream: a cell makes draw %u twice", draw);
+            return refuse(verdict, "shared stream: a cell makes draw %u twice", draw);
         if (times_drawn[draw] > 0)
             *draws = draw + 1;
     }
@@ -64,8 +63,7 @@ struct images {
 
 /* Each bit of an address has bits of the position to itself, and none has the lowest two, which
  * count the four words of a draw. */
-static bool check_bits_are_apart(struct address largest, struct images *images,
-                                 struct verdict *verdict)
+static bool check_bits_are_apart(struct address largest, struct images *images, char *verdict)
 {
     position taken = 3;
     for (int field = 0; field < FIELDS; field++) {
@@ -74,35 +72,34 @@ static bool check_bits_are_apart(struct address largest, struct images *images,
             single.of[field] = UINT64_C(1) << bit;
             position image = images->of[field][bit] = position_of(single);
             if (image == 0)
-                return verdict_fault(verdict, "overflow: %s 2^%d has the stream of %s 0",
-                                     field_names[field], bit, field_names[field]);
+                return refuse(verdict, "overflow: %s 2^%d has the stream of %s 0",
+                              field_names[field], bit, field_names[field]);
             if (image & taken)
-                return verdict_fault(verdict,
-                                     "shared stream: bit %d of the %s overlaps another part of "
-                                     "the counter",
-                                     bit, field_names[field]);
+                return refuse(verdict,
+                              "shared stream: bit %d of the %s overlaps another part of "
+                              "the counter",
+                              bit, field_names[field]);
             taken |= image;
         }
     }
     return true;
 }
 
-static bool check_bits_combine(struct address at, const struct images *images,
-                               struct verdict *verdict)
+static bool check_bits_combine(struct address at, const struct images *images, char *verdict)
 {
     position wanted = 0;
     for (int field = 0; field < FIELDS; field++)
         for (uint64_t bits = at.of[field]; bits; bits &= bits - 1)
             wanted |= images->of[field][__builtin_ctzll(bits)];
     return position_of(at) == wanted ||
-           verdict_fault(verdict,
-                         "shared stream: the counter of sweep %" PRIu64 ", purpose %" PRIu64
-                         ", draw %" PRIu64 ", tid %" PRIu64 " is not made of their separate bits",
-                         at.of[SWEEP], at.of[PURPOSE], at.of[DRAW], at.of[TID]);
+           refuse(verdict,
+                  "shared stream: the counter of sweep %" PRIu64 ", purpose %" PRIu64
+                  ", draw %" PRIu64 ", tid %" PRIu64 " is not made of their separate bits",
+                  at.of[SWEEP], at.of[PURPOSE], at.of[DRAW], at.of[TID]);
 }
 
 /* The CPU fills in Philox's counter itself, so it must be shown to use the audited position. */
-static bool check_cpu_counter(struct address at, struct verdict *verdict)
+static bool check_cpu_counter(struct address at, char *verdict)
 {
     struct stream stream = {0x0123456789ABCDEFU, at.of[SWEEP], (uint32_t)at.of[PURPOSE],
                             (uint32_t)at.of[TID]};
@@ -112,35 +109,34 @@ static bool check_cpu_counter(struct address at, struct verdict *verdict)
     philox(counter, stream.key);
     for (int layer = 0; layer < LAYERS; layer++)
         if (drawn.layer[layer] != (uint32_t)counter[layer])
-            return verdict_fault(verdict,
-                                 "wrong stream: at sweep %" PRIu64 " and tid %" PRIu64
-                                 ", the CPU does not draw from the counter that the GPU does",
-                                 at.of[SWEEP], at.of[TID]);
+            return refuse(verdict,
+                          "wrong stream: at sweep %" PRIu64 " and tid %" PRIu64
+                          ", the CPU does not draw from the counter that the GPU does",
+                          at.of[SWEEP], at.of[TID]);
     return true;
 }
 
-static bool check_pass_purposes(struct verdict *verdict)
+static bool check_pass_purposes(char *verdict)
 {
     for (int odd = 0; odd < 2; odd++)
         for (uint32_t number = 0; number < passes_per_sweep(odd); number++)
             if (pass_numbered(true, odd, number).number != number ||
                 PURPOSE_PASS + number >= PURPOSE_HOT_START)
-                return verdict_fault(verdict, "shared stream: pass %u has no purpose of its own",
-                                     number);
+                return refuse(verdict, "shared stream: pass %u has no purpose of its own", number);
     return true;
 }
 
-bool check_streams(struct verdict *verdict)
+bool check_streams(char *verdict)
 {
     uint32_t draws = 1;
     if (!check_pass_purposes(verdict) || !check_draw_numbers(&draws, verdict))
         return false;
-    struct address largest = {{MAX_SWEEPS, PURPOSE_COUNT - 1, draws - 1, UINT32_MAX}};
+    struct address largest = {{ISING_MAX_SWEEPS, PURPOSE_COUNT - 1, draws - 1, UINT32_MAX}};
     struct images images = {{{0}}};
     if (!check_bits_are_apart(largest, &images, verdict))
         return false;
     /* Every purpose and draw, at the sweeps and tids where a carry runs furthest. */
-    for (uint64_t power = 1; power <= MAX_SWEEPS; power *= 2) {
+    for (uint64_t power = 1; power <= ISING_MAX_SWEEPS; power *= 2) {
         for (uint32_t i = 0; i < 2 * PURPOSE_COUNT * draws; i++) {
             uint64_t sweep = power - i % 2;
             struct address at = {{sweep, i / 2 / draws, i / 2 % draws, (uint32_t)~sweep}};
@@ -153,23 +149,23 @@ bool check_streams(struct verdict *verdict)
 
 /* A hash table, since sorting the keys of a large batch of tiny lattices takes as long as a sweep.
  */
-bool check_keys(const struct chain *chains, size_t n_chains, struct verdict *verdict)
+bool check_keys(const struct ising_chain *chains, size_t n_chains, char *verdict)
 {
     int bits = 1;
     while ((size_t)1 << bits < 2 * n_chains)
         bits++;
     size_t slots = (size_t)1 << bits;
-    uint32_t *holders = allocate(slots, sizeof *holders); /* 1 + the chain, or 0 */
-    bool distinct = true;
+    uint32_t *holders = calloc(slots, sizeof *holders); /* 1 + the chain, or 0 */
+    bool distinct = holders || refuse(verdict, OUT_OF_MEMORY);
     for (size_t c = 0; c < n_chains && distinct; c++) {
         size_t slot = chains[c].key * 0x9E3779B97F4A7C15U >> (64 - bits);
         while (holders[slot] && chains[holders[slot] - 1].key != chains[c].key)
             slot = (slot + 1) % slots;
         if (holders[slot])
-            distinct = verdict_fault(verdict,
-                                     "shared stream: chains %u and %zu of the batch have the same "
-                                     "key; choose another seed",
-                                     holders[slot] - 1, c);
+            distinct = refuse(verdict,
+                              "shared stream: chains %u and %zu of the batch have the same "
+                              "key; choose another seed",
+                              holders[slot] - 1, c);
         holders[slot] = (uint32_t)c + 1;
     }
     free(holders);

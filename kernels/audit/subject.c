@@ -1,17 +1,5 @@
 #include "audit/subject.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-bool verdict_fault(struct verdict *verdict, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(verdict->fault, sizeof verdict->fault, format, arguments);
-    va_end(arguments);
-    return false;
-}
-
 static void add_stages(struct subject *subject, bool padded)
 {
     bool odd = subject->layout.odd;
@@ -32,7 +20,7 @@ static void add_stages(struct subject *subject, bool padded)
     }
 }
 
-struct subject subject_of(int side, struct verdict *verdict)
+struct subject subject_of(int side, char *verdict)
 {
     uint32_t sites = (uint32_t)side;
     struct subject subject = {

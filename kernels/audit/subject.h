@@ -4,7 +4,7 @@
 #define ISING_AUDIT_SUBJECT_H
 
 #include "audit/audit.h"
-#include "multispin/cell.h"
+#include "multispin/reach.h"
 
 /* A pass of a sweep, or one that only reads, for a measurement. */
 struct stage {
@@ -24,16 +24,14 @@ struct subject {
     int n_stages;
     uint32_t side, extent[AXES], cells; /* `extent` is in cells */
     bool odd;
-    struct verdict *verdict;
+    char *verdict;
 };
 
-struct subject subject_of(int side, struct verdict *verdict);
+struct subject subject_of(int side, char *verdict);
 
-/* Both write the fault and return false; the second puts L in front. */
-__attribute__((cold, format(printf, 2, 3))) bool verdict_fault(struct verdict *verdict,
-                                                               const char *format, ...);
+/* Writes the fault, with L in front, and is false. */
 #define FAULT(subject, format, ...) \
-    (verdict_fault((subject)->verdict, "L = %u: " format, (subject)->side, __VA_ARGS__), false)
+    (refuse((subject)->verdict, "L = %u: " format, (subject)->side, __VA_ARGS__), false)
 
 /* For printing a place or a site. */
 #define TRIPLE "(%u, %u, %u)"
@@ -118,11 +116,11 @@ bool check_neighbours(const struct subject *subject, struct place place);
 /* launches.c */
 bool check_launches(const struct subject *subject, uint8_t *marks);
 bool check_gpu_shares(const struct subject *subject);
-bool check_every_grid(struct verdict *verdict);
+bool check_every_grid(char *verdict);
 
 /* streams.c */
-bool check_streams(struct verdict *verdict);
-bool check_keys(const struct chain *chains, size_t n_chains, struct verdict *verdict);
+bool check_streams(char *verdict);
+bool check_keys(const struct ising_chain *chains, size_t n_chains, char *verdict);
 
 /* overflow.c */
 bool check_overflow(const struct subject *subject);

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "cpu/engine.h"
-#include "fail.h"
+#include "cpu/host_limits.h"
 
-/* The widest that the processor has, or the one that ISING_SIMD names. */
+/* The widest that the processor has, or the one that ISING_SIMD names; NULL if it lacks that. */
 static const struct instruction_set *instruction_set(void)
 {
     const struct instruction_set *usable[] = {
@@ -23,11 +23,10 @@ static const struct instruction_set *instruction_set(void)
     for (size_t i = 0; i < sizeof usable / sizeof usable[0]; i++)
         if (usable[i] && (!wanted || !*wanted || strcmp(wanted, usable[i]->name) == 0))
             return usable[i];
-    fail("ISING_SIMD = %s: it must be avx512, avx2 or portable, and one that this processor has",
-         wanted);
+    return NULL;
 }
 
-static const char *unusable(void)
+static const char *failure(void)
 {
     return NULL;
 }
@@ -46,23 +45,21 @@ static bool read_labelled(const char *path, const char *label, char value[static
     return found;
 }
 
-static const char *hardware(void)
+static bool hardware(struct ising_hardware *found, char *error)
 {
-    static char description[160];
-    char name[128];
-    if (!description[0])
-        snprintf(description, sizeof description, "%s (%s)",
-                 read_labelled("/proc/cpuinfo", "model name", name) ? name : "CPU",
-                 instruction_set()->name);
-    return description;
-}
-
-static uint64_t free_bytes(void)
-{
-    char kibibytes[128];
-    if (read_labelled("/proc/meminfo", "MemAvailable", kibibytes))
-        return strtoull(kibibytes, NULL, 10) * 1024;
-    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    const struct instruction_set *vectors = instruction_set();
+    if (!vectors)
+        return refuse(error,
+                      "ISING_SIMD = %.60s: it must be avx512, avx2 or portable, and one that this "
+                      "processor has",
+                      getenv("ISING_SIMD"));
+    char text[128];
+    snprintf(found->name, sizeof found->name, "%s (%s)",
+             read_labelled("/proc/cpuinfo", "model name", text) ? text : "CPU", vectors->name);
+    found->free_bytes = read_labelled("/proc/meminfo", "MemAvailable", text)
+                            ? strtoull(text, NULL, 10) * 1024
+                            : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    return true;
 }
 
 static size_t scratch_bytes(const struct problem *problem)
@@ -71,36 +68,42 @@ static size_t scratch_bytes(const struct problem *problem)
     return 0;
 }
 
-static void *buffer_create(size_t bytes)
+static void destroy(struct engine *engine)
 {
-    return allocate(1, bytes);
+    for (int r = 0; r < REGION_COUNT; r++)
+        if (engine->region[r] != MAP_FAILED)
+            munmap(engine->region[r], engine->problem.region_bytes[r] + 1);
+    free(engine->progress);
+    free(engine);
 }
 
 /* Mapped memory is zero, aligned for any vector, and placed near the thread that first writes it.
  */
 static struct engine *create(const struct problem *problem)
 {
-    struct engine *engine = allocate(1, sizeof *engine);
-    engine->problem = *problem;
-    engine->vectors = instruction_set();
-    engine->threads = problem->threads > 0 ? problem->threads : omp_get_max_threads();
+    struct engine *engine = malloc(sizeof *engine);
+    if (!engine)
+        return NULL;
+    *engine =
+        (struct engine){*problem, instruction_set(),
+                        .threads = problem->threads > 0 ? problem->threads : host_limits_threads()};
+    engine->progress = malloc(cpu_progress_bytes(engine->threads));
+    bool has_room = engine->progress != NULL;
     for (int r = 0; r < REGION_COUNT; r++) {
-        size_t bytes = problem->region_bytes[r];
-        engine->region[r] =
-            mmap(NULL, bytes + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (engine->region[r] == MAP_FAILED)
-            fail("out of memory: %zu more bytes were needed", bytes);
+        engine->region[r] = mmap(NULL, problem->region_bytes[r] + 1, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        has_room &= engine->region[r] != MAP_FAILED;
     }
     engine->totals = (struct totals){engine->region[REGION_TOTALS],
                                      problem->region_bytes[REGION_TOTALS] / sizeof(int64_t)};
-    return engine;
+    if (!has_room)
+        destroy(engine);
+    return has_room ? engine : NULL;
 }
 
-static void destroy(struct engine *engine)
+static void replan(struct engine *engine, const struct problem *problem)
 {
-    for (int r = 0; r < REGION_COUNT; r++)
-        munmap(engine->region[r], engine->problem.region_bytes[r] + 1);
-    free(engine);
+    engine->problem = *problem;
 }
 
 static char *region_at(struct engine *engine, enum region region, size_t offset, size_t bytes)
@@ -130,22 +133,21 @@ static void fill_region(struct engine *engine, enum region region, size_t offset
 const struct backend_operations *cpu_operations(void)
 {
     static const struct backend_operations operations = {
-        .unusable = unusable,
         .hardware = hardware,
-        .free_bytes = free_bytes,
+        .failure = failure,
         .storage_by_layer = true,
         .scratch_bytes = scratch_bytes,
-        .buffer_create = buffer_create,
+        .buffer_create = malloc,
         .buffer_free = free,
         .create = create,
         .destroy = destroy,
+        .replan = replan,
         .write = write_region,
         .read = read_region,
         .fill = fill_region,
         .sweep = cpu_sweep,
         .observe = cpu_observe,
-        .exchange = cpu_exchange,
-        .correlate = cpu_correlate,
+        .swap = cpu_swap,
     };
     return &operations;
 }

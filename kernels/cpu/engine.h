@@ -22,6 +22,7 @@ struct engine {
     void *region[REGION_COUNT];
     struct totals totals;
     int threads;
+    struct progress *progress; /* of cpu_progress_bytes, for the teams of a sweep */
 };
 
 /* Part `part` of `parts` nearly equal parts of a chain. */
@@ -30,9 +31,9 @@ struct cell_range cpu_cell_range(const struct engine *engine, uint32_t chain, ui
 /* How many threads are worth waking for `passes` over every cell of the batch. */
 int cpu_threads_worth(const struct engine *engine, double passes);
 
-void cpu_sweep(struct engine *engine, struct stretch stretch, struct slot slot);
-void cpu_observe(struct engine *engine, unsigned series, struct slot slot);
-void cpu_exchange(struct engine *engine, uint64_t round, struct slot slot);
-void cpu_correlate(struct engine *engine);
+size_t cpu_progress_bytes(int threads);
+void cpu_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot);
+void cpu_observe(struct engine *engine, unsigned series, uint32_t length, struct slot slot);
+void cpu_swap(struct engine *engine, uint64_t round, struct slot slot);
 
 #endif

@@ -1,8 +1,8 @@
 #include "cpu/host_limits.h"
 
 #include "integers.h"
-#include "text.h"
 
+#include <limits.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -17,9 +17,9 @@
 static uint64_t read_number(const char *directory, const char *name, const char *label, int which,
                             uint64_t otherwise)
 {
-    char *path = text_format("%s/%s", directory, name), line[256];
+    char path[2 * PATH_MAX], line[256];
+    snprintf(path, sizeof path, "%s/%s", directory, name);
     FILE *file = fopen(path, "r");
-    free(path);
     if (!file)
         return otherwise;
     uint64_t number = otherwise;
@@ -86,26 +86,27 @@ static bool lists(char *names, const char *name)
 static uint64_t least_in_groups(const char *root, const char *controller,
                                 uint64_t (*limit_of)(const char *group, bool is_version_1))
 {
-    char *path = text_format("%s/proc/self/cgroup", root);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/self/cgroup", root);
     FILE *file = fopen(path, "r");
-    free(path);
     if (!file)
         return UNLIMITED;
     uint64_t limit = UNLIMITED;
-    for (char line[4096]; fgets(line, sizeof line, file);) {
-        char *group = text_trim(line);
+    for (char line[PATH_MAX / 2]; fgets(line, sizeof line, file);) {
+        char *group = line;
+        line[strcspn(line, "\n")] = '\0';
         strsep(&group, ":");
         char *controllers = strsep(&group, ":");
         bool is_version_1 = group && *controllers;
         if (!group || (is_version_1 && !lists(controllers, controller)))
             continue;
-        path = text_format("%s/sys/fs/cgroup/%s%s/", root, is_version_1 ? controller : "", group);
+        snprintf(path, sizeof path, "%s/sys/fs/cgroup/%s%s/", root, is_version_1 ? controller : "",
+                 group);
         char *below_tree = path + strlen(path) - strlen(group) - 1;
         for (char *slash; (slash = strrchr(below_tree, '/'));) {
             *slash = '\0';
             limit = least(limit, limit_of(path, is_version_1));
         }
-        free(path);
     }
     fclose(file);
     return limit;
@@ -119,6 +120,12 @@ uint64_t host_limits_cpu_quota(const char *root)
 int host_limits_cores(void)
 {
     return (int)clamped(host_limits_cpu_quota(""), 1, (uint64_t)omp_get_num_procs());
+}
+
+int host_limits_threads(void)
+{
+    int threads = omp_get_max_threads();
+    return getenv("OMP_NUM_THREADS") ? threads : (int)least(threads, host_limits_cores());
 }
 
 uint64_t host_limits_free_bytes(uint64_t threads)

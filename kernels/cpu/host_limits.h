@@ -11,7 +11,11 @@ uint64_t host_limits_free_bytes(uint64_t threads);
 /* How many threads can run at once: the cores that we may use, within the control group's quota. */
 int host_limits_cores(void);
 
-/* That quota in cores, rounded up, or UINT64_MAX. /proc and /sys lie under `root`: "" but in tests.
+/* OpenMP's default, which takes every core whatever the quota, kept within that unless it was set.
+ */
+int host_limits_threads(void);
+
+/* The quota in cores, rounded up, or UINT64_MAX. /proc and /sys lie under `root`: "" but in tests.
  */
 uint64_t host_limits_cpu_quota(const char *root);
 

@@ -18,7 +18,7 @@ KERNEL_INLINE void add_share(const struct totals *totals, size_t index, int64_t 
 }
 
 COUNTS_BITS static void observe_part(const struct engine *engine, unsigned series, struct slot slot,
-                                     uint32_t chain, uint32_t part, uint32_t parts)
+                                     uint32_t chain, uint32_t index, uint32_t part, uint32_t parts)
 {
     const struct problem *problem = &engine->problem;
     struct cell_range range = cpu_cell_range(engine, chain, part, parts);
@@ -38,25 +38,27 @@ COUNTS_BITS static void observe_part(const struct engine *engine, unsigned serie
         .series = series,
         .slot = slot,
         .chain = chain,
+        .index = index,
         .first_cell = range.first,
         .end_cell = range.end,
         .cell_step = 1,
     };
-    observe_patterns(&task);
+    observe_cells(&task);
 }
 
-void cpu_observe(struct engine *engine, unsigned series, struct slot slot)
+void cpu_observe(struct engine *engine, unsigned series, uint32_t length, struct slot slot)
 {
-    int threads = cpu_threads_worth(engine, 1);
-    uint32_t chains = engine->problem.chains, parts = divide_up((uint32_t)threads, chains);
-    if (parts > largest_team(&engine->problem.model.layout))
-        parts = largest_team(&engine->problem.model.layout);
+    int threads = cpu_threads_worth(engine, length);
+    size_t values = (size_t)engine->problem.chains * length;
+    uint32_t parts =
+        least(divide_up((size_t)threads, values), largest_team(&engine->problem.model.layout));
 #pragma omp parallel for num_threads(threads)
-    for (uint32_t task = 0; task < chains * parts; task++)
-        observe_part(engine, series, slot, task / parts, task % parts, parts);
+    for (size_t task = 0; task < values * parts; task++)
+        observe_part(engine, series, slot, task / parts / length, task / parts % length,
+                     task % parts, parts);
 }
 
-void cpu_exchange(struct engine *engine, uint64_t round, struct slot slot)
+void cpu_swap(struct engine *engine, uint64_t round, struct slot slot)
 {
     const struct problem *problem = &engine->problem;
     const struct chain *chains = engine->region[REGION_CHAINS];
@@ -78,27 +80,4 @@ void cpu_exchange(struct engine *engine, uint64_t round, struct slot slot)
             hot[i] = kept;
         }
     }
-}
-
-COUNTS_BITS static int64_t chain_correlation(struct spins spins, uint32_t distance)
-{
-    const struct layout *layout = &spins.problem->model.layout;
-    int64_t sum = 0;
-    for (uint32_t z = 0; z < layout->axis[Z].cells; z++)
-        for (uint32_t y = 0; y < layout->axis[Y].cells; y++)
-            for (uint32_t x = 0; x < layout->axis[X].cells; x++)
-                sum += cell_correlation(spins, (struct place){{x, y, z}}, distance);
-    return sum;
-}
-
-void cpu_correlate(struct engine *engine)
-{
-    const struct problem *problem = &engine->problem;
-    uint32_t distances = correlation_distances(&problem->model.layout);
-    const uint32_t *words = engine->region[REGION_SPINS];
-    int64_t *sums = engine->region[REGION_CORRELATION];
-#pragma omp parallel for num_threads(cpu_threads_worth(engine, distances))
-    for (uint32_t i = 0; i < problem->chains * distances; i++)
-        sums[i] = chain_correlation(
-            (struct spins){problem, words + chain_offset(problem, i / distances)}, i % distances);
 }

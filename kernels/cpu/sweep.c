@@ -3,13 +3,12 @@
 #include <omp.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cpu/engine.h"
-#include "fail.h"
 #include "moves/flip.h"
 #include "multispin/launch.h"
+#include "multispin/pass.h"
 
 struct cell_range cpu_cell_range(const struct engine *engine, uint32_t chain, uint32_t part,
                                  uint32_t parts)
@@ -177,15 +176,16 @@ static uint32_t cut_pieces(const struct engine *engine, struct member member,
     return count;
 }
 
-static void sweep_part(const struct engine *engine, struct member member, struct stretch stretch,
-                       struct slot slot)
+static void sweep_part(const struct engine *engine, struct member member,
+                       struct ising_stretch stretch, struct slot slot)
 {
     struct piece pieces[MOST_PIECES];
     uint32_t count = cut_pieces(engine, member, pieces);
     uint32_t passes = passes_per_sweep(engine->problem.model.layout.odd);
-    struct tally_target target = tally_target_of(&engine->problem, slot, member.chain, member.part == 0);
+    struct tally_target target =
+        tally_target_of(&engine->problem, slot, member.chain, member.part == 0);
     size_t taken = 0;
-    uint64_t flip = next_flip(&engine->problem, stretch.from);
+    uint64_t flip = next_due(engine->problem.flip_every, stretch.from);
     for (uint64_t sweep = stretch.from; sweep < stretch.to; sweep++) {
         if (sweep == flip) {
             offer_flip(engine, member, pieces, count, sweep);
@@ -209,16 +209,21 @@ static uint32_t team_size(const struct layout *layout, uint32_t left, uint32_t t
     return wanted <= most ? wanted : threads / left < most ? threads / left : most;
 }
 
-void cpu_sweep(struct engine *engine, struct stretch stretch, struct slot slot)
+/* A round of teams leaves at most half of the chains, so there are few rounds. */
+size_t cpu_progress_bytes(int threads)
+{
+    size_t rounds = (size_t)(WORD_BITS - __builtin_clz((unsigned)threads));
+    return MOST_PIECES * rounds * (size_t)threads * sizeof(struct progress);
+}
+
+void cpu_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot)
 {
     const struct layout *layout = &engine->problem.model.layout;
     uint32_t chains = engine->problem.chains;
     int wanted = cpu_threads_worth(engine, 2.0 * (double)(stretch.to - stretch.from));
     if (chains == 1 && largest_team(layout) == 1)
         wanted = 1;
-    /* A round of teams leaves at most half of the chains, so there are few rounds. */
-    size_t rounds = (size_t)(WORD_BITS - __builtin_clz((unsigned)wanted));
-    struct progress *progress = allocate(MOST_PIECES * rounds * (size_t)wanted, sizeof *progress);
+    struct progress *progress = memset(engine->progress, 0, cpu_progress_bytes(wanted));
 #pragma omp parallel num_threads(wanted)
     {
         uint32_t threads = (uint32_t)omp_get_num_threads(), thread = (uint32_t)omp_get_thread_num();
@@ -230,7 +235,8 @@ void cpu_sweep(struct engine *engine, struct stretch stretch, struct slot slot)
         for (uint32_t next = whole, round = 0; next < chains; round++) {
             uint32_t parts = team_size(layout, chains - next, threads), teams = threads / parts;
             uint32_t team = thread / parts, part = thread % parts;
-            CHECK_INDEX(round, rounds);
+            CHECK_INDEX((round + 1) * threads * MOST_PIECES * sizeof *progress,
+                        cpu_progress_bytes(wanted) + 1);
             struct progress *members =
                 &progress[(size_t)MOST_PIECES * (round * threads + team * parts)];
             if (team < teams && next + team < chains)
@@ -239,5 +245,4 @@ void cpu_sweep(struct engine *engine, struct stretch stretch, struct slot slot)
             next += teams;
         }
     }
-    free(progress);
 }

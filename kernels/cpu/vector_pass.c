@@ -45,18 +45,17 @@ KERNEL_INLINE word load_usual(const struct lattice *lattice, uint32_t tid, struc
         spins_at(lattice, reach.array, (ptrdiff_t)tid + reach.step, layer, flag_of(true)));
 }
 
-KERNEL_INLINE word load_at_faces(const struct lattice *lattice, uint32_t tid,
-                                     struct reach reach, uint32_t layer, uint32_t face_layer)
+KERNEL_INLINE word load_at_faces(const struct lattice *lattice, uint32_t tid, struct reach reach,
+                                 uint32_t layer, uint32_t face_layer)
 {
     flag usual = opposite(reach.at_face), inner = both(reach.at_face, reach.ends_inside);
     flag outer = both(reach.at_face, opposite(reach.ends_inside));
     ptrdiff_t near = (ptrdiff_t)tid + reach.step, far = (ptrdiff_t)tid + reach.face_step;
     word loaded = load_where(usual, spins_at(lattice, reach.array, near, layer, usual), word_of(0));
-    loaded =
-        load_where(outer, spins_at(lattice, reach.face_array, far, face_layer, outer), loaded);
+    loaded = load_where(outer, spins_at(lattice, reach.face_array, far, face_layer, outer), loaded);
     if (any_lane(inner))
-        loaded = load_where(inner, spins_at(lattice, reach.inner_array, far, face_layer, inner),
-                            loaded);
+        loaded =
+            load_where(inner, spins_at(lattice, reach.inner_array, far, face_layer, inner), loaded);
     return loaded;
 }
 
@@ -64,7 +63,7 @@ KERNEL_INLINE word load_layer(const struct lattice *lattice, uint32_t tid, struc
                               uint32_t layer, uint32_t face_layer)
 {
     return any_lane(reach.at_face) ? load_at_faces(lattice, tid, reach, layer, face_layer)
-                                  : load_usual(lattice, tid, reach, layer);
+                                   : load_usual(lattice, tid, reach, layer);
 }
 
 KERNEL_INLINE struct cell load_cell(const struct lattice *lattice, uint32_t tid, struct reach reach)

@@ -1,13 +1,14 @@
 /* Stands in for the CUDA back end in a build without nvcc. */
 #include "backend.h"
 
-static const char *unusable(void)
+static bool hardware(struct ising_hardware *found, char *error)
 {
-    return "this build has no CUDA support (for that, run make where it finds nvcc)";
+    (void)found;
+    return refuse(error, "this build has no CUDA support");
 }
 
 const struct backend_operations *cuda_operations(void)
 {
-    static const struct backend_operations operations = {.unusable = unusable};
+    static const struct backend_operations operations = {.hardware = hardware};
     return &operations;
 }

@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cuda/device.cuh"
 #include "cuda/advice.h"
+#include "cuda/device.cuh"
 
-static const char *unusable(void)
+static bool hardware(struct ising_hardware *found, char *error)
 {
     gpu_fault fault = {nullptr, 0, CUDART_VERSION, 0, getenv("CUDA_VISIBLE_DEVICES")};
     int devices = 0;
@@ -16,51 +16,54 @@ static const char *unusable(void)
         status = device_attribute(cudaDevAttrCooperativeLaunch) ? main_kernel_loads()
                                                                 : cudaErrorNotSupported;
     }
-    if (status == cudaSuccess)
-        return nullptr;
-    fault.error = cudaGetErrorName(status);
-    cudaDriverGetVersion(&fault.driver); /* if even this fails, there is no driver to speak of */
-    static gpu_advice advice;
-    advice = gpu_advice_for(fault);
-    return advice.text;
-}
-
-static const char *hardware(void)
-{
-    static cudaDeviceProp properties;
-    if (!properties.name[0])
-        CUDA_CHECK(cudaGetDeviceProperties(&properties, 0));
-    return properties.name;
-}
-
-static uint64_t free_bytes(void)
-{
     const size_t rounding = (size_t)64 << 20; /* of allocations, and room for kernels' code */
     size_t available = 0, total = 0;
-    CUDA_CHECK(cudaMemGetInfo(&available, &total));
-    return available > rounding ? available - rounding : 0;
+    cudaDeviceProp properties;
+    status = status ? status : cudaMemGetInfo(&available, &total);
+    status = status ? status : cudaGetDeviceProperties(&properties, 0);
+    cudaGetLastError(); /* so that no batch is blamed for it */
+    if (status != cudaSuccess) {
+        fault.error = cudaGetErrorName(status);
+        cudaDriverGetVersion(
+            &fault.driver); /* if even this fails, there is no driver to speak of */
+        return refuse(error, "%s", gpu_advice_for(fault).text);
+    }
+    snprintf(found->name, sizeof found->name, "%.*s", (int)sizeof found->name - 1, properties.name);
+    found->free_bytes = available > rounding ? available - rounding : 0;
+    return true;
 }
 
-static size_t scratch_bytes(const struct problem *problem)
+static const char *failure(void)
 {
-    return resident_scratch_bytes(problem) + flip_tallies(problem) * sizeof(tally_sum);
+    cudaError_t status = cudaGetLastError();
+    return status == cudaSuccess ? nullptr : cudaGetErrorString(status);
 }
 
 static void *buffer_create(size_t bytes)
 {
     void *buffer = nullptr;
-    CUDA_CHECK(cudaMallocHost(&buffer, bytes));
-    return buffer;
+    return cudaMallocHost(&buffer, bytes) == cudaSuccess ? buffer : nullptr;
 }
 
 static void buffer_free(void *buffer)
 {
-    CUDA_CHECK(cudaFreeHost(buffer));
+    cudaFreeHost(buffer);
+}
+
+static void replan(struct engine *engine, const struct problem *problem)
+{
+    engine->batch.problem = *problem;
+    engine->resident.events.release();
+    engine->resident = resident_plan_create(problem, engine->multiprocessors);
 }
 
 static struct engine *create(const struct problem *problem)
 {
-    struct engine *engine = static_cast<struct engine *>(allocate(1, sizeof(struct engine)));
+    uint64_t warps = (uint64_t)shape_of_pencils(&problem->model.layout, 1).warps * problem->chains;
+    auto *engine = static_cast<struct engine *>(
+        warps <= MAX_BATCH_WARPS ? calloc(1, sizeof(struct engine)) : nullptr);
+    if (!engine)
+        return nullptr;
     device_array<char> *region = engine->region;
     for (int r = 0; r < REGION_COUNT; r++)
         region[r] = device_array<char>::zeroed(problem->region_bytes[r]);
@@ -69,13 +72,13 @@ static struct engine *create(const struct problem *problem)
                      region[REGION_DISORDER].as<uint4>(),
                      region[REGION_RULES].as<rule>(),
                      region[REGION_CHAINS].as<chain>(),
-                     region[REGION_LADDERS].as<ladder_state>(),
+                     region[REGION_LADDERS].as<ising_ladder_state>(),
                      region[REGION_WAVE].as<phase>(),
                      region[REGION_TOTALS].as<int64_t>(),
-                     region[REGION_CORRELATION].as<int64_t>()};
+                     region[REGION_FLIPS].as<tally_sum>()};
     engine->multiprocessors = device_attribute(cudaDevAttrMultiProcessorCount);
     engine->main = main_plan_create(problem, engine->multiprocessors);
-    engine->resident = resident_plan_create(problem, engine->multiprocessors);
+    replan(engine, problem);
     return engine;
 }
 
@@ -84,7 +87,6 @@ static void destroy(struct engine *engine)
     for (const device_array<char> &region : engine->region)
         region.release();
     engine->main.arrivals.release();
-    engine->main.flip_tallies.release();
     engine->resident.events.release();
     free(engine);
 }
@@ -98,7 +100,7 @@ static void write_region(struct engine *engine, enum region region, size_t offse
 static void read_region(struct engine *engine, enum region region, size_t offset, void *to,
                         size_t bytes)
 {
-    cuda_check(cudaDeviceSynchronize(), "a kernel");
+    cudaDeviceSynchronize();
     engine->region[region].copy_to_host(offset, to, bytes);
 }
 
@@ -108,7 +110,7 @@ static void fill_region(struct engine *engine, enum region region, size_t offset
     engine->region[region].fill(offset, value, bytes);
 }
 
-static void sweep(struct engine *engine, struct stretch stretch, struct slot slot)
+static void sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot)
 {
     (engine->resident.cluster_blocks > 0 ? resident_sweep : main_sweep)(engine, stretch, slot);
 }
@@ -116,22 +118,21 @@ static void sweep(struct engine *engine, struct stretch stretch, struct slot slo
 const struct backend_operations *cuda_operations(void)
 {
     static const struct backend_operations operations = {
-        .unusable = unusable,
         .hardware = hardware,
-        .free_bytes = free_bytes,
+        .failure = failure,
         .storage_by_layer = false,
-        .scratch_bytes = scratch_bytes,
+        .scratch_bytes = resident_scratch_bytes,
         .buffer_create = buffer_create,
         .buffer_free = buffer_free,
         .create = create,
         .destroy = destroy,
+        .replan = replan,
         .write = write_region,
         .read = read_region,
         .fill = fill_region,
         .sweep = sweep,
         .observe = cuda_observe,
-        .exchange = cuda_exchange,
-        .correlate = cuda_correlate,
+        .swap = cuda_swap,
         .probe = cuda_probe,
     };
     return &operations;

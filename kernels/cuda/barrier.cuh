@@ -72,7 +72,8 @@ KERNEL_INLINE void barrier_await(pass_barrier *barrier)
         return;
     bool first = lane_number() == 0 && atomicInc(&barrier->block->waiting, barrier->warps - 1) == 0;
     if (__any_sync(WHOLE_WARP, first)) {
-        while (__any_sync(WHOLE_WARP, (int32_t)(peek_count(barrier->arrivals) - barrier->expected) < 0))
+        while (__any_sync(WHOLE_WARP,
+                          (int32_t)(peek_count(barrier->arrivals) - barrier->expected) < 0))
             continue;
         acquire_count(barrier->arrivals);
     }

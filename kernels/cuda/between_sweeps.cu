@@ -1,4 +1,4 @@
-/* What the GPU does while the sweeps pause: measuring, swapping and correlating. */
+/* What the GPU does while the sweeps pause: measuring and swapping. */
 #include "cuda/global_lattice.cuh"
 #include "moves/swap.h"
 #include "observables/observe.h"
@@ -54,7 +54,8 @@ static __global__ void __launch_bounds__(THREADS)
                                false};
             tally_resting_cell(&at, &tally);
         }
-        add_warp_tally(batch, model, tally_target_of(&batch.problem, slot, chain, first == 0), tally);
+        add_warp_tally(batch, model, tally_target_of(&batch.problem, slot, chain, first == 0),
+                       tally);
     }
     struct totals totals = {batch.totals};
     observation task = {&batch.problem,
@@ -66,23 +67,24 @@ static __global__ void __launch_bounds__(THREADS)
                         series,
                         slot,
                         chain,
+                        blockIdx.y,
                         first,
                         model->layout.cells,
                         mine.step};
-    observe_patterns(&task);
+    observe_cells(&task);
 }
 
-void cuda_observe(struct engine *engine, unsigned series, struct slot slot)
+void cuda_observe(struct engine *engine, unsigned series, uint32_t length, struct slot slot)
 {
     spread share = spread_for(engine);
-    observe<<<grid_for(engine, share, 1), dim3(WARP_THREADS, WARPS)>>>(engine->batch, share, series,
-                                                                       slot);
-    cuda_check(cudaGetLastError(), "the launch of observe");
+    observe<<<grid_for(engine, share, length), dim3(WARP_THREADS, WARPS)>>>(engine->batch, share,
+                                                                            series, slot);
 }
 
 /* Every thread of a pair comes to the same decision, from totals that nobody is writing. */
 static __global__ void __launch_bounds__(THREADS)
-    exchange(KERNEL_ARGUMENT device_batch batch, spread share, uint64_t round, struct slot slot)
+    swap_lattices(KERNEL_ARGUMENT device_batch batch, spread share, uint64_t round,
+                  struct slot slot)
 {
     const turns mine = own_turns(share);
     const uint32_t colder = mine.chain, first = mine.first;
@@ -106,35 +108,9 @@ static __global__ void __launch_bounds__(THREADS)
     }
 }
 
-void cuda_exchange(struct engine *engine, uint64_t round, struct slot slot)
+void cuda_swap(struct engine *engine, uint64_t round, struct slot slot)
 {
     spread share = spread_for(engine);
-    exchange<<<grid_for(engine, share, 1), dim3(WARP_THREADS, WARPS)>>>(engine->batch, share, round,
-                                                                        slot);
-    cuda_check(cudaGetLastError(), "the launch of exchange");
-}
-
-static __global__ void __launch_bounds__(THREADS)
-    correlate(KERNEL_ARGUMENT device_batch batch, spread share)
-{
-    const struct layout *layout = &batch.problem.model.layout;
-    const turns mine = own_turns(share);
-    const uint32_t chain = mine.chain, distance = blockIdx.y;
-    if (chain >= batch.problem.chains)
-        return;
-    struct spins spins = {&batch.problem, all_words(batch) + chain_offset(&batch.problem, chain)};
-    int64_t sum = 0;
-    for (uint32_t cell = mine.first; cell < layout->cells; cell += mine.step)
-        sum += cell_correlation(spins, place_numbered(layout, cell), distance);
-    struct totals sums = {batch.correlation};
-    add_share(&sums, (size_t)chain * correlation_distances(layout) + distance, sum);
-}
-
-void cuda_correlate(struct engine *engine)
-{
-    spread share = spread_for(engine);
-    uint32_t distances = correlation_distances(&engine->batch.problem.model.layout);
-    correlate<<<grid_for(engine, share, distances), dim3(WARP_THREADS, WARPS)>>>(engine->batch,
-                                                                                 share);
-    cuda_check(cudaGetLastError(), "the launch of correlate");
+    swap_lattices<<<grid_for(engine, share, 1), dim3(WARP_THREADS, WARPS)>>>(engine->batch, share,
+                                                                             round, slot);
 }

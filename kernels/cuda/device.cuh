@@ -1,21 +1,14 @@
-/* What the CUDA back end's files share: checked calls, device memory, and the engine. */
+/* What the CUDA back end's files share: device memory, and the engine.
+ *
+ * The runtime keeps the error of any call, and of any kernel, until cudaGetLastError fetches it.
+ * Every function of ising.h ends by doing so, and that is how all calls here are checked. */
 #ifndef ISING_CUDA_DEVICE_CUH
 #define ISING_CUDA_DEVICE_CUH
 
 #include <cuda_runtime.h>
 
 #include "backend.h"
-#include "fail.h"
 #include "multispin/launch.h"
-
-static inline void cuda_check(cudaError_t status, const char *operation)
-{
-    if (status != cudaSuccess)
-        fail("CUDA failed in %s: %s", operation, cudaGetErrorString(status));
-}
-
-/* A fault inside a kernel surfaces at the next call that waits for the GPU. */
-#define CUDA_CHECK(call) cuda_check(call, #call)
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
 #define KERNEL_ARGUMENT const
@@ -46,37 +39,31 @@ template <class T> class device_array
     static device_array zeroed(size_t count)
     {
         device_array array{};
-        array.length = count;
-        if (count == 0)
-            return array;
-        cudaError_t status = cudaMalloc(&array.address, count * sizeof(T));
-        if (status != cudaSuccess)
-            fail("CUDA failed to allocate %zu bytes: %s", count * sizeof(T),
-                 cudaGetErrorString(status));
-        array.fill(0, 0, count);
+        if (count > 0 && cudaMalloc(&array.address, count * sizeof(T)) == cudaSuccess) {
+            array.length = count;
+            array.fill(0, 0, count);
+        }
         return array;
     }
 
     void release() const
     {
-        CUDA_CHECK(cudaFree(address));
+        cudaFree(address);
     }
 
     void fill(size_t first, uint8_t byte, size_t count) const
     {
-        CUDA_CHECK(cudaMemsetAsync(slice(first, count).address, byte, count * sizeof(T)));
+        cudaMemsetAsync(slice(first, count).address, byte, count * sizeof(T));
     }
 
     void copy_from_host(size_t first, const void *from, size_t count) const
     {
-        CUDA_CHECK(cudaMemcpy(slice(first, count).address, from, count * sizeof(T),
-                              cudaMemcpyHostToDevice));
+        cudaMemcpy(slice(first, count).address, from, count * sizeof(T), cudaMemcpyHostToDevice);
     }
 
     void copy_to_host(size_t first, void *to, size_t count) const
     {
-        CUDA_CHECK(
-            cudaMemcpy(to, slice(first, count).address, count * sizeof(T), cudaMemcpyDeviceToHost));
+        cudaMemcpy(to, slice(first, count).address, count * sizeof(T), cudaMemcpyDeviceToHost);
     }
 
     template <class Other> __host__ __device__ device_array<Other> as() const
@@ -124,9 +111,10 @@ struct device_batch {
     device_array<uint4> spins, disorder; /* a cell's four words at a time */
     device_array<rule> rules;
     device_array<chain> chains;
-    device_array<ladder_state> ladders;
+    device_array<ising_ladder_state> ladders;
     device_array<phase> wave;
-    device_array<int64_t> totals, correlation;
+    device_array<int64_t> totals;
+    device_array<tally_sum> flips; /* they serve in turn: while one is read, the other is cleared */
 };
 
 /* For the main kernel. */
@@ -136,15 +124,8 @@ struct main_plan {
     bool shared_chains;              /* among warps, which then have to wait for each other */
     device_array<uint32_t> arrivals; /* blocks that have finished a pass, ever */
     uint32_t arrived;                /* its value once all launches so far are over */
-    /* Two for each chain, which serve in turn: while one is read, the other is cleared. */
-    device_array<tally_sum> flip_tallies;
     uint32_t flips_offered;
 };
-
-static inline size_t flip_tallies(const struct problem *problem)
-{
-    return problem->flip_every > 0 ? 2 * (size_t)problem->chains : 0;
-}
 
 /* For the resident kernel. */
 struct resident_plan {
@@ -164,7 +145,7 @@ struct engine {
 static inline uint32_t device_attribute(cudaDeviceAttr attribute)
 {
     int value = 0;
-    CUDA_CHECK(cudaDeviceGetAttribute(&value, attribute, 0));
+    cudaDeviceGetAttribute(&value, attribute, 0);
     return (uint32_t)value;
 }
 
@@ -176,17 +157,16 @@ static inline dim3 main_block(void)
 /* main_kernel.cu */
 cudaError_t main_kernel_loads(void);
 main_plan main_plan_create(const struct problem *problem, uint32_t multiprocessors);
-void main_sweep(struct engine *engine, struct stretch stretch, struct slot slot);
+void main_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot);
 
 /* resident_launch.cu */
 size_t resident_scratch_bytes(const struct problem *problem);
 resident_plan resident_plan_create(const struct problem *problem, uint32_t multiprocessors);
-void resident_sweep(struct engine *engine, struct stretch stretch, struct slot slot);
+void resident_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot);
 
 /* between_sweeps.cu */
-void cuda_observe(struct engine *engine, unsigned series, struct slot slot);
-void cuda_exchange(struct engine *engine, uint64_t round, struct slot slot);
-void cuda_correlate(struct engine *engine);
+void cuda_observe(struct engine *engine, unsigned series, uint32_t length, struct slot slot);
+void cuda_swap(struct engine *engine, uint64_t round, struct slot slot);
 
 /* probe.cu */
 void cuda_probe(const struct probe *probe, struct thread_report *reports);

@@ -18,7 +18,8 @@ KERNEL_INLINE void for_own_cells(const device_batch &batch, const struct model *
     struct pencil pencil =
         pencil_numbered(layout, shape, batch_warp % shape.warps * WARP_THREADS + lane_number());
     struct place place = pencil.start;
-    ROLLED_FOR(uint32_t step = 0; step < shape.pencil_cells && place.along[Z] < pencil.end; step++) {
+    ROLLED_FOR(uint32_t step = 0; step < shape.pencil_cells && place.along[Z] < pencil.end;
+               step++) {
         work(visit{
             &lattice, model, {}, edges_at(layout, place.along), place_tid(layout, place), false});
         place.along[Z]++;
@@ -51,7 +52,7 @@ KERNEL_INLINE void offer_flips(const device_batch &batch, const main_plan &plan,
         ROLLED_FOR(uint32_t warp = own.first; warp < own.end && (counts || decides);
                    warp += barrier->warps) {
             const uint32_t chain = warp / shape.warps;
-            tally_sum &shared = plan.flip_tallies[2 * chain + number % 2];
+            tally_sum &shared = batch.flips[2 * chain + number % 2];
             tally_sum spins;
             if (counts) {
                 struct tally tally = {0, 0, 0};
@@ -65,7 +66,7 @@ KERNEL_INLINE void offer_flips(const device_batch &batch, const main_plan &plan,
                 add_atomically(&shared.up, spins.up);
                 add_atomically(&shared.aligned, spins.aligned);
                 if (warp % shape.warps == 0)
-                    plan.flip_tallies[2 * chain + 1 - number % 2] = {};
+                    batch.flips[2 * chain + 1 - number % 2] = {};
             }
             if (decides && flip_is_accepted(&batch.problem, &batch.chains[chain], spins, sweep))
                 for_own_cells(batch, model, shape, warp,

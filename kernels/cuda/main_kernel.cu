@@ -6,7 +6,7 @@
 struct main_job {
     device_batch batch;
     main_plan plan;
-    struct stretch stretch;
+    struct ising_stretch stretch;
     struct slot slot;
     uint64_t first_flip;
 };
@@ -21,7 +21,7 @@ struct moment {
 };
 
 KERNEL_INLINE void update_pencils(const device_batch &batch, const struct model *model,
-                                   const moment &now, uint32_t batch_warp, pass_barrier *barrier)
+                                  const moment &now, uint32_t batch_warp, pass_barrier *barrier)
 {
     const struct layout *layout = &model->layout;
     uint32_t chain = batch_warp / now.shape.warps;
@@ -58,8 +58,8 @@ KERNEL_INLINE void update_pencils(const device_batch &batch, const struct model 
     ROLLED_FOR(uint32_t step = first_apart; step < now.shape.pencil_cells; step++)
         update_at(step);
     if (now.measure)
-        add_warp_tally(batch, model, tally_target_of(&batch.problem, now.slot, chain, chain_warp == 0),
-                       tally);
+        add_warp_tally(batch, model,
+                       tally_target_of(&batch.problem, now.slot, chain, chain_warp == 0), tally);
 }
 
 /* Each thing that the compiler is told to be absent frees registers; there are none to spare. */
@@ -76,8 +76,9 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1) sweep_batch(KERNEL_AR
     __syncthreads();
     warp_range bulk = block_warps(job.plan.bulk, chains, blockIdx.x, gridDim.x);
     warp_range seam = block_warps(job.plan.seam, chains, blockIdx.x, gridDim.x);
-    pass_barrier barrier = {&job.plan.arrivals[0], &shared_barrier, working_warps(bulk),
-                      job.plan.arrived,      true,         job.plan.shared_chains};
+    pass_barrier barrier = {
+        &job.plan.arrivals[0], &shared_barrier, working_warps(bulk), job.plan.arrived, true,
+        job.plan.shared_chains};
     if (warp >= barrier.warps)
         return;
 
@@ -127,8 +128,6 @@ cudaError_t main_kernel_loads(void)
 main_plan main_plan_create(const struct problem *problem, uint32_t multiprocessors)
 {
     const struct layout *layout = &problem->model.layout;
-    if ((uint64_t)shape_of_pencils(layout, 1).warps * problem->chains > MAX_BATCH_WARPS)
-        fail("%u chains of this size are too many for one batch", problem->chains);
     main_plan plan{};
     plan.bulk = fastest_shape(layout, problem->chains, multiprocessors);
     plan.seam = shape_of_seam(layout);
@@ -136,23 +135,25 @@ main_plan main_plan_create(const struct problem *problem, uint32_t multiprocesso
     plan.shared_chains = plan.bulk.warps > 1 || (layout->odd && plan.seam.warps > 1);
     plan.arrivals = device_array<uint32_t>::zeroed(1);
     /* Every long run wraps the count round. Starting just short of that makes every test do so. */
-    plan.arrivals.fill(0, 0xFF, 1);
+    if (cudaPeekAtLastError() == cudaSuccess)
+        plan.arrivals.fill(0, 0xFF, 1);
     plan.arrived = UINT32_MAX;
-    plan.flip_tallies = device_array<tally_sum>::zeroed(flip_tallies(problem));
     return plan;
 }
 
-void main_sweep(struct engine *engine, struct stretch stretch, struct slot slot)
+void main_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot)
 {
     const struct model *model = &engine->batch.problem.model;
     main_plan *plan = &engine->main;
     const struct problem *problem = &engine->batch.problem;
-    main_job job = {engine->batch, *plan, stretch, slot, next_flip(problem, stretch.from)};
+    main_job job = {engine->batch, *plan, stretch, slot,
+                    next_due(problem->flip_every, stretch.from)};
     void *arguments[] = {&job};
     /* A cooperative launch fails, where a plain one would hang, if the blocks cannot all run. */
-    CUDA_CHECK(
-        cudaLaunchCooperativeKernel(kernel_for(model->variant, model->layout.odd, model->bonds),
-                                    dim3(plan->blocks), main_block(), arguments, 0, nullptr));
+    if (cudaLaunchCooperativeKernel(kernel_for(model->variant, model->layout.odd, model->bonds),
+                                    dim3(plan->blocks), main_block(), arguments, 0,
+                                    nullptr) != cudaSuccess)
+        return;
     uint64_t flips = job.first_flip < stretch.to
                          ? (stretch.to - 1 - job.first_flip) / problem->flip_every + 1
                          : 0;

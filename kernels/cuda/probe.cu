@@ -12,7 +12,8 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
     if (warp >= working)
         return;
     for (uint32_t next = range.first + warp; next < range.end; next += working) {
-        for (uint32_t step = 0; step < probe.shape.pencil_cells && warp_reports(&probe, next); step++) {
+        for (uint32_t step = 0; step < probe.shape.pencil_cells && warp_reports(&probe, next);
+             step++) {
             thread_report seen = report_of(&probe, next, lane, step);
             seen.block[X] = blockDim.x;
             seen.block[Y] = blockDim.y;
@@ -27,7 +28,6 @@ void cuda_probe(const struct probe *probe, struct thread_report *reports)
     uint32_t count = probe_reports(probe);
     device_array<thread_report> reported = device_array<thread_report>::zeroed(count);
     report_threads<<<dim3(probe->blocks), main_block()>>>(*probe, reported);
-    cuda_check(cudaGetLastError(), "the launch of report_threads");
     reported.copy_to_host(0, reports, count);
     reported.release();
 }

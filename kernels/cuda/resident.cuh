@@ -15,7 +15,7 @@ enum {
 struct resident_job {
     device_batch batch;
     device_array<uint4> events; /* (pass, class, chain, cell) */
-    struct stretch stretch;
+    struct ising_stretch stretch;
     struct slot slot;
 };
 

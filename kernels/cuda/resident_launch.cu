@@ -56,7 +56,7 @@ struct launch {
     void run(const resident_job &job)
     {
         cudaLaunchConfig_t settings = config();
-        CUDA_CHECK(cudaLaunchKernelEx(&settings, kernel, job));
+        cudaLaunchKernelEx(&settings, kernel, job);
     }
 };
 
@@ -78,7 +78,7 @@ static launch applying_launch(const struct problem *problem, uint32_t blocks)
 static bool runs_hopper_code(void)
 {
     cudaFuncAttributes compiled;
-    CUDA_CHECK(cudaFuncGetAttributes(&compiled, drawing_kernel()));
+    cudaFuncGetAttributes(&compiled, drawing_kernel());
     return TOOLKIT_KNOWS_HOPPER && compiled.ptxVersion >= 90 &&
            device_attribute(cudaDevAttrClusterLaunch);
 }
@@ -88,13 +88,12 @@ static bool clusters_fit(const struct problem *problem, uint32_t blocks)
 {
     launch applying = applying_launch(problem, blocks);
     cudaLaunchConfig_t config = applying.config();
-    CUDA_CHECK(
-        cudaFuncSetAttribute(applying.kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+    cudaFuncSetAttribute(applying.kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
     int largest = 0, clusters = 0;
-    CUDA_CHECK(cudaOccupancyMaxPotentialClusterSize(&largest, applying.kernel, &config));
+    cudaOccupancyMaxPotentialClusterSize(&largest, applying.kernel, &config);
     if ((uint32_t)largest < blocks)
         return false;
-    CUDA_CHECK(cudaOccupancyMaxActiveClusters(&clusters, applying.kernel, &config));
+    cudaOccupancyMaxActiveClusters(&clusters, applying.kernel, &config);
     return (uint32_t)clusters >= problem->chains;
 }
 
@@ -121,11 +120,13 @@ resident_plan resident_plan_create(const struct problem *problem, uint32_t multi
     plan.cluster_blocks = cluster_blocks(problem, multiprocessors, plan.hopper);
     if (plan.cluster_blocks > 0)
         plan.events = device_array<uint4>::zeroed(2 * buffer_events(problem));
+    if (cudaPeekAtLastError() != cudaSuccess)
+        plan.cluster_blocks = 0;
     return plan;
 }
 
 /* On Hopper, one buffer is drawn while the other is applied. */
-void resident_sweep(struct engine *engine, struct stretch stretch, struct slot slot)
+void resident_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot)
 {
     const struct problem *problem = &engine->batch.problem;
     const resident_plan *plan = &engine->resident;

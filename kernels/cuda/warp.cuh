@@ -3,8 +3,8 @@
 #define ISING_CUDA_WARP_CUH
 
 #include "cuda/device.cuh"
-#include "observables/totals.h"
 #include "multispin/update.h"
+#include "observables/totals.h"
 
 template <class Integer> KERNEL_INLINE Integer warp_sum(Integer value)
 {

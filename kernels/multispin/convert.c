@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "multispin/cell.h"
+#include "multispin/line.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "bytes are copied into words as they lie");
@@ -13,11 +13,6 @@ static uint64_t mirror_bytes(uint64_t bits)
     bits = (bits & 0x5555555555555555U) << 1 | (bits >> 1 & 0x5555555555555555U);
     bits = (bits & 0x3333333333333333U) << 2 | (bits >> 2 & 0x3333333333333333U);
     return (bits & 0x0F0F0F0F0F0F0F0FU) << 4 | (bits >> 4 & 0x0F0F0F0F0F0F0F0FU);
-}
-
-static uint32_t sites_in_column(const struct layout *layout, uint32_t column)
-{
-    return column + 1 == layout->axis[X].cells ? layout->axis[X].last_sites : WORD_BITS;
 }
 
 static uint32_t low_bits(uint32_t count)
@@ -122,14 +117,10 @@ void spins_to_packed(const struct layout *layout, struct storage storage,
     uint32_t n_waiting = 0;
     for (uint32_t z = 0; z < layout->axis[Z].sites; z++) {
         for (uint32_t y = 0; y < layout->axis[Y].sites; y++) {
-            uint32_t layer = z % LAYERS, even_sites = upper_line_bits(1 - y % CELL_LINES, layer);
             for (uint32_t column = 0; column < layout->axis[X].cells; column++) {
-                uint32_t tid =
-                    place_tid(layout, (struct place){{column, y / CELL_LINES, z / LAYERS}});
                 uint32_t count = sites_in_column(layout, column);
-                uint32_t line = select_bits(even_sites,
-                                           chain_words[word_index(storage, ARRAY_EVEN, tid, layer)],
-                                           chain_words[word_index(storage, ARRAY_ODD, tid, layer)]);
+                uint32_t line = read_line((struct signs){layout, storage, chain_words},
+                                          (struct line){column, y, z});
                 waiting |= (uint64_t)(line & low_bits(count)) << n_waiting;
                 n_waiting += count;
                 if (n_waiting >= WORD_BITS) {

@@ -2,14 +2,14 @@
 #ifndef ISING_GATHER_H
 #define ISING_GATHER_H
 
-#include "multispin/cell.h"
+#include "multispin/reach.h"
 
 /* One chain's memory, as a back end holds it: each file that uses the functions below defines this
  * struct and these accessors. `tid` is the cell's, or the first of a vector's. */
 struct lattice;
 KERNEL_INLINE struct cell load_cell(const struct lattice *lattice, uint32_t tid,
                                     struct reach reach);
-/* One word of a cell: `layer`, or `face_layer` if the reach takes the detour. */
+/* One word of a cell: `layer`, or `face_layer` across a face. */
 KERNEL_INLINE word load_layer(const struct lattice *lattice, uint32_t tid, struct reach reach,
                               uint32_t layer, uint32_t face_layer);
 

@@ -18,15 +18,15 @@ enum { BLOCK_X = 32, BLOCK_Y = 4, BLOCK_Z = 4 };
 enum { WARP_THREADS = 32, BLOCK_THREADS = BLOCK_X * BLOCK_Y * BLOCK_Z };
 enum { BLOCK_WARPS = BLOCK_THREADS / WARP_THREADS };
 
-/* A thread *pencils* through up to this many cells along z, to share the cost of setting out. */
+/* A thread takes a *pencil* of up to this many cells along z, to share the cost of setting out. */
 enum { MAX_PENCIL = 16 };
 
 /* Each chain's pencils are numbered, and dealt out to whole warps. */
 struct shape {
     uint32_t pencil_cells; /* in a full one */
-    uint32_t pencils; /* in a chain */
-    uint32_t warps;  /* that a chain takes */
-    bool seam;       /* only the seam cells, in pencils of one */
+    uint32_t pencils;      /* in a chain */
+    uint32_t warps;        /* that a chain takes */
+    bool seam;             /* only the seam cells, in pencils of one */
 };
 
 INLINE struct shape shape_of_pencils(const struct layout *layout, uint32_t pencil)
@@ -49,12 +49,14 @@ struct pencil {
     uint32_t end;
 };
 
-INLINE struct pencil pencil_numbered(const struct layout *layout, struct shape shape, uint32_t number)
+INLINE struct pencil pencil_numbered(const struct layout *layout, struct shape shape,
+                                     uint32_t number)
 {
     bool spare = number >= shape.pencils;
     number = spare ? 0 : number;
     struct pencil pencil;
-    pencil.start = shape.seam ? seam_place_numbered(layout, number) : place_numbered(layout, number);
+    pencil.start =
+        shape.seam ? seam_place_numbered(layout, number) : place_numbered(layout, number);
     pencil.start.along[Z] *= shape.pencil_cells;
     pencil.end = spare ? 0 : layout->axis[Z].cells;
     return pencil;
@@ -100,8 +102,8 @@ static inline struct shape fastest_shape(const struct layout *layout, uint32_t c
         struct shape shape = shape_of_pencils(layout, pencil);
         uint32_t turns = divide_up(divide_up(shape.warps * chains, multiprocessors), schedulers);
         uint32_t full_rounds = turns / together;
-        double time =
-            (full_rounds * round_of[together] + round_of[turns % together]) * (pencil + setting_out);
+        double time = (full_rounds * round_of[together] + round_of[turns % together]) *
+                      (pencil + setting_out);
         if (pencil == 1 || time < best_time) {
             best = shape;
             best_time = time;
@@ -131,8 +133,8 @@ struct thread_cell {
     bool idle;
 };
 
-INLINE struct thread_cell resident_cell(const struct layout *layout, uint32_t block_cells, uint32_t block,
-                                 uint32_t thread)
+INLINE struct thread_cell resident_cell(const struct layout *layout, uint32_t block_cells,
+                                        uint32_t block, uint32_t thread)
 {
     uint32_t first = block * block_cells;
     bool idle = thread >= block_cells || first + thread >= layout->cells;

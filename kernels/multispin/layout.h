@@ -1,9 +1,10 @@
-/* Where each site of a periodic lattice lies in memory. Every index formula is here, in cell.h or
- * in gather.h, for host and device alike, and `ising audit` checks them all (see docs/method.md).
+/* Where each site of a periodic lattice lies in memory. Every index formula is in this
+ * folder, for host and device alike, and `ising audit` checks them all (see docs/method.md).
  *
  * A site's parity is that of x + y + z, and each parity has an array of its own. A *cell* is a box
  * of 32 x 2 x 4 sites. It has four words in each array, one per *layer* of z; bit x of a word is
- * whichever of the two lines has the array's parity there. Cells at the high faces may be padded. */
+ * whichever of the two lines has the array's parity there. Cells at the high faces may be padded.
+ */
 #ifndef ISING_LAYOUT_H
 #define ISING_LAYOUT_H
 
@@ -12,7 +13,7 @@
 enum { X, Y, Z, AXES };
 enum { WORD_BITS = 32, CELL_LINES = 2, LAYERS = 4 };
 
-/* The arrays of one chain. Only an odd lattice has the third: see struct pass. */
+/* The arrays of one chain. Only an odd lattice has the third: see pass.h. */
 enum { ARRAY_EVEN, ARRAY_ODD, ARRAY_HELD };
 
 struct axis {

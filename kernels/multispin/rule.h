@@ -78,7 +78,8 @@ INLINE double portable_decay(double x)
 }
 
 /* `h` is the uniform field along the random one. */
-static inline struct acceptance acceptance_of(bool heatbath, double beta, double random_field, double h)
+static inline struct acceptance acceptance_of(bool heatbath, double beta, double random_field,
+                                              double h)
 {
     struct acceptance acceptance;
     for (int along = 0; along < MAX_CLASSES; along++) {
@@ -86,7 +87,8 @@ static inline struct acceptance acceptance_of(bool heatbath, double beta, double
         /* Fields typed in decimals, such as 2.3 and 0.3, cancel only to within rounding. */
         bool free = fabs(force) <= 0x1p-51 * fmax(fabs(random_field), fabs(h));
         double boltzmann = free ? 1 : fmin(portable_decay(2 * beta * fabs(force)), 1 - 0x1p-53);
-        acceptance.against[along] = probability_of(heatbath ? boltzmann / (1 + boltzmann) : boltzmann);
+        acceptance.against[along] =
+            probability_of(heatbath ? boltzmann / (1 + boltzmann) : boltzmann);
         acceptance.positive[along] = free || force > 0 ? ALL_SITES : 0;
     }
     acceptance.positive[MAX_CLASSES] = 0;

@@ -54,8 +54,8 @@ KERNEL_INLINE word symmetric_flips(word spins, const struct neighbours *neighbou
 }
 
 /* Any field, either update. Spins are read along h_i: `negative` marks the sites where it is. */
-KERNEL_INLINE word general_flips(const struct model *model, const struct acceptance *acceptance, word spins,
-                                 word negative, const struct neighbours *neighbours,
+KERNEL_INLINE word general_flips(const struct model *model, const struct acceptance *acceptance,
+                                 word spins, word negative, const struct neighbours *neighbours,
                                  const struct events *events)
 {
     word positive[MAX_CLASSES];
@@ -154,9 +154,9 @@ KERNEL_INLINE void tally_resting_cell(struct visit *at, struct tally *tally)
     }
 }
 
-/* Marks the sites that flip, among those that table `which` of the rule is for. */
-KERNEL_INLINE void decide_flips(const struct visit *at, const struct acceptance *acceptance, uint32_t which,
-                                const struct surroundings *around,
+/* Marks the sites that flip, among those that acceptance `which` of the rule is for. */
+KERNEL_INLINE void decide_flips(const struct visit *at, const struct acceptance *acceptance,
+                                uint32_t which, const struct surroundings *around,
                                 const struct events events[LAYERS], struct cell *flips)
 {
     struct cell negative = negative_field(at, at->pass.parity);
@@ -182,9 +182,10 @@ KERNEL_INLINE void flip_and_store(const struct visit *at, struct surroundings *a
         tally_cell(at, around, tally);
 }
 
-/* Copies a table's probabilities into registers, or the compiler would read them digit by digit, and
+/* Copies the probabilities into registers, or the compiler would read them digit by digit, and
  * again after every store to the lattice. */
-KERNEL_INLINE void copy_probabilities(const struct acceptance *acceptance, int classes, struct probability *probabilities)
+KERNEL_INLINE void copy_probabilities(const struct acceptance *acceptance, int classes,
+                                      struct probability *probabilities)
 {
     UNROLLED_FOR(c, classes) {
         probabilities[c] = acceptance->against[c];
@@ -204,8 +205,8 @@ INLINE bool gathers_early(const struct model *model)
 #endif
 }
 
-/* One pass over one cell: draw the events, count the neighbours, flip. A second table repeats the
- * first one's draws for the other sites.
+/* One pass over one cell: draw the events, count the neighbours, flip. A second acceptance repeats
+ * the first one's draws for the other sites.
  *
  * A symmetric rule is small enough for the caller to keep in `symmetric`, from cell to cell. */
 KERNEL_INLINE void update_cell(const struct visit *at, const struct rule *rule,
@@ -218,7 +219,8 @@ KERNEL_INLINE void update_cell(const struct visit *at, const struct rule *rule,
         const struct acceptance *acceptance = &rule->acceptance[which];
         struct probability general[MAX_CLASSES];
         copy_probabilities(acceptance, classes, general);
-        const struct probability *probabilities = classes == SYMMETRIC_CLASSES ? symmetric : general;
+        const struct probability *probabilities =
+            classes == SYMMETRIC_CLASSES ? symmetric : general;
         struct drawing drawing;
         struct events events[LAYERS];
         draw_planes(probabilities, classes, stream, &drawing);

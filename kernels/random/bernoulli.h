@@ -1,10 +1,11 @@
 /* Exact Bernoulli draws for the 128 sites of a cell at once, at about 7 random bits a site.
  *
- * Give a site one random bit after another. If the first 1 comes at depth j, which has probability
- * 2^-j, the event happens if binary digit j of its probability is 1. No bit serves two sites.
+ * Write the probability in binary, p = 0.d1 d2 d3 ..., and toss a coin until it shows heads. That
+ * takes j tosses with probability 2^-j, so "the event happens if dj = 1" has probability p. A
+ * random word is one toss for each of 32 sites, and is called a *plane*. No bit serves two sites.
  *
- * The depths do not depend on the spins. So the outcome is drawn for each probability that a site
- * might turn out to have, and can be drawn before its neighbours are known. */
+ * The tosses do not depend on the spins. So the outcome is drawn for each *class* of site, that is,
+ * for each probability that it might turn out to have, before its neighbours are known. */
 #ifndef ISING_BERNOULLI_H
 #define ISING_BERNOULLI_H
 
@@ -20,11 +21,16 @@ enum {
 
 /* A probability, to 2^-37 or better; 0 and 1 are exact.
  *
- * A plane's `step` is its digit less that of the next plane, or less 0 if it is the last of its
- * kind. The steps from plane j on thus add up to digit j: a site gets its digit by taking the step
- * of every plane by which it is settled, and no plane need tell which sites it settled itself. */
+ * A site is *settled* from its first heads on. To pick out the sites that each plane settles would
+ * cost an operation, so all that are settled by then get that plane's `digit_drop`, dj - dj+1. For
+ * a site with heads at toss j, these add up to dj:
+ *
+ *     plane                      1   2   3   4   5
+ *     digit of p = 0.01101...    0   1   1   0   1
+ *     digit_drop                -1   0   1  -1   1     (the last is the digit itself)
+ *     first heads at toss 2          0 + 1 - 1 + 1 = 1, the second digit */
 struct __attribute__((aligned(16))) probability {
-    int32_t step[PLANES + FOLDED_PLANES];
+    int32_t digit_drop[PLANES + FOLDED_PLANES];
     uint32_t rest, folded_rest; /* the 32 digits after PLANES, and after the folded planes too */
     uint32_t certain;           /* ALL_SITES for probability 1, and then all else is 0 */
 };
@@ -35,8 +41,8 @@ static inline struct probability probability_of(double probability)
     uint64_t digits = probability >= 1 ? 0 : (uint64_t)(probability * 0x1p64);
     for (int j = 0; j < PLANES + FOLDED_PLANES; j++) {
         bool last = j + 1 == PLANES || j + 1 == PLANES + FOLDED_PLANES;
-        p.step[j] =
-            (int32_t)(digits >> (63 - j) & 1) - (last ? 0 : (int32_t)(digits >> (62 - j) & 1));
+        int32_t digit = digits >> (63 - j) & 1, next_digit = last ? 0 : digits >> (62 - j) & 1;
+        p.digit_drop[j] = digit - next_digit;
     }
     p.rest = (uint32_t)(digits << PLANES >> 32);
     p.folded_rest = (uint32_t)(digits << (PLANES + FOLDED_PLANES) >> 32);
@@ -50,24 +56,26 @@ struct events {
     word of[MAX_CLASSES];
 };
 
-/* Gives a bit to each site, which settles half of those that are open. */
-KERNEL_INLINE void settle_by_plane(const struct probability *probabilities, int classes, int depth, word bits,
-                                   word *settled, struct events *events)
+/* One toss for each site, which settles half of those that are open. */
+KERNEL_INLINE void settle_by_plane(const struct probability *probabilities, int classes, int depth,
+                                   word bits, word *settled, struct events *events)
 {
     *settled |= bits;
     UNROLLED_FOR(c, classes)
-        events->of[c] = add_sites(events->of[c], *settled, probabilities[c].step[depth]);
+        events->of[c] = add_sites(events->of[c], *settled, probabilities[c].digit_drop[depth]);
 }
 
 /* Gives 32 bits to the first of some open `sites`, if there is one, which settles it. */
-KERNEL_INLINE void settle_first_site(const struct probability *probabilities, int classes, bool folded,
-                                     word bits, word sites, word *open, struct events *events)
+KERNEL_INLINE void settle_first_site(const struct probability *probabilities, int classes,
+                                     bool folded, word bits, word sites, word *open,
+                                     struct events *events)
 {
     word site = sites & -sites;
     *open -= site;
     UNROLLED_FOR(c, classes)
-        events->of[c] = add_sites_if_below(events->of[c], site, bits,
-                                           folded ? probabilities[c].folded_rest : probabilities[c].rest);
+        events->of[c] =
+            add_sites_if_below(events->of[c], site, bits,
+                               folded ? probabilities[c].folded_rest : probabilities[c].rest);
 }
 
 /* A cell's draw, under way. Of the four sites at each x, the first that the planes leave open is
@@ -112,8 +120,8 @@ KERNEL_INLINE void draw_planes(const struct probability *probabilities, int clas
 }
 
 /* Gives each word of a draw to a site that is open in its layer. */
-KERNEL_INLINE void settle_stragglers(const struct probability *probabilities, int classes, struct cell bits,
-                                     struct drawing *drawing)
+KERNEL_INLINE void settle_stragglers(const struct probability *probabilities, int classes,
+                                     struct cell bits, struct drawing *drawing)
 {
     word *open = drawing->open.layer;
     struct events *folded = &drawing->folded;
@@ -123,8 +131,8 @@ KERNEL_INLINE void settle_stragglers(const struct probability *probabilities, in
     settle_first_site(probabilities, classes, true, bits.layer[1], borrowing, &open[0], folded);
     UNROLLED_FOR(before, LAYERS - 1) {
         int layer = before + 1;
-        settle_first_site(probabilities, classes, false, bits.layer[layer], open[layer], &open[layer],
-                          &drawing->events[layer]);
+        settle_first_site(probabilities, classes, false, bits.layer[layer], open[layer],
+                          &open[layer], &drawing->events[layer]);
     }
 }
 

@@ -14,11 +14,10 @@
 enum purpose {
     PURPOSE_PASS = 0, /* and the next three: the passes of a sweep */
     PURPOSE_HOT_START = 4,
-    PURPOSE_EXCHANGE,
+    PURPOSE_SWAP,
     PURPOSE_DISORDER_KEY,
-    PURPOSE_FIELD,
-    PURPOSE_BONDS, /* and the next two: one for each axis */
-    PURPOSE_FLIP = PURPOSE_BONDS + AXES,
+    PURPOSE_DISORDER, /* the field's signs, and the next three: the bonds along each axis */
+    PURPOSE_FLIP = PURPOSE_DISORDER + 1 + AXES,
     PURPOSE_COUNT
 };
 

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "batch.h"
+#include "ising.h"
 #include "random/bernoulli.h"
 #include "system/packed.h"
 
-/* Each 16 bytes have a stream of their own, whose tid is their number. A sign is -1 with the chance
- * `negative`; without one, it is a bit of the first draw. */
+/* Each 16 bytes have a stream of their own, whose tid is their number. A sign is -1 with the
+ * probability `negative`; without one, it is a bit of the first draw. */
 static void draw_signs(struct stream stream, const struct probability *negative, int side,
                        uint8_t *packed)
 {
@@ -33,24 +33,13 @@ void hot_start_signs(uint64_t key, int side, uint8_t *packed)
 }
 
 /* Sizes get unrelated keys, or a small sample would be a piece of a large one. */
-static struct stream disorder_stream(const struct disorder *disorder, int side, uint32_t sample,
-                                     uint32_t purpose)
+void ising_draw_disorder(const struct ising_system *system, const struct ising_chain *chain,
+                         enum ising_signs which, uint8_t *packed)
 {
-    struct stream of_size = {disorder->seed, 0, PURPOSE_DISORDER_KEY, (uint32_t)side};
+    struct stream of_size = {system->disorder_seed, 0, PURPOSE_DISORDER_KEY, (uint32_t)system->L};
     struct cell bits = stream_draw(&of_size, 0);
-    return (struct stream){(uint64_t)bits.layer[1] << 32 | bits.layer[0], sample, purpose, 0};
-}
-
-void disorder_field_signs(const struct disorder *disorder, int side, uint32_t sample,
-                          uint8_t *packed)
-{
-    draw_signs(disorder_stream(disorder, side, sample, PURPOSE_FIELD), NULL, side, packed);
-}
-
-void disorder_bonds(const struct disorder *disorder, int side, uint32_t sample, int axis,
-                    uint8_t *packed)
-{
-    struct probability negative = probability_of(disorder->negative_bonds);
-    draw_signs(disorder_stream(disorder, side, sample, PURPOSE_BONDS + (uint32_t)axis), &negative,
-               side, packed);
+    struct stream stream = {(uint64_t)bits.layer[1] << 32 | bits.layer[0], chain->sample,
+                            PURPOSE_DISORDER + which, 0};
+    struct probability negative = probability_of(chain->negative_bonds);
+    draw_signs(stream, which == ISING_FIELD_SIGNS ? NULL : &negative, system->L, packed);
 }

@@ -1,7 +1,6 @@
-/* Packed lattices of independent random signs. The disorder samples of batch.h are made here too.
- */
-#ifndef ISING_RANDOM_SIGNS_H
-#define ISING_RANDOM_SIGNS_H
+/* Packed lattices of independent random signs: a hot start, and ising_draw_disorder. */
+#ifndef ISING_DISORDER_H
+#define ISING_DISORDER_H
 
 #include <stdint.h>
 

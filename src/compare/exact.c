@@ -4,8 +4,8 @@
 #include "fail.h"
 #include "integers.h"
 #include "number.h"
-#include "system/packed.h"
 #include "store/source.h"
+#include "system/packed.h"
 #include "text.h"
 
 #include <inttypes.h>
@@ -90,7 +90,7 @@ static char *describe_place(const struct run_info *info, enum array array, struc
     if (array >= CHAIN_ARRAYS) {
         text_append(&place, "sample %" PRIu32, info->samples[at.row]);
     } else {
-        const struct chain_label *chain = &info->chains[at.row];
+        const struct ising_chain *chain = &info->chains[at.row];
         text_append(&place, "chain %zu (T = %.12g", at.row, chain->T);
         if (chain->h != 0)
             text_append(&place, ", h = %.12g", chain->h);
@@ -101,9 +101,9 @@ static char *describe_place(const struct run_info *info, enum array array, struc
     uint64_t side = (uint64_t)info->side;
     if (array == ARRAY_BONDS)
         text_append(&place, ", axis %" PRIu64, at.within / site_count(info->side));
-    if (array == ARRAY_CORRELATION)
-        text_append(&place, ", distance %" PRIu64, at.within);
-    else if (array > ARRAY_CORRELATION)
+    if (array < ARRAY_SPINS && observables[array].axis)
+        text_append(&place, ", %s %" PRIu64, observables[array].axis, at.within);
+    else if (array >= ARRAY_SPINS)
         text_append(&place, ", site z=%" PRIu64 " y=%" PRIu64 " x=%" PRIu64,
                     at.within / side / side % side, at.within / side % side, at.within % side);
     return place;
@@ -155,8 +155,6 @@ static void compare_data(struct findings *findings)
     for (enum series series = 0; series < SERIES_COUNT; series++)
         if (is_in_both(findings, (enum array)series) && aligned)
             take_tally(findings, (enum array)series, tally_series(pair, series));
-    if (is_in_both(findings, ARRAY_CORRELATION) && aligned)
-        take_tally(findings, ARRAY_CORRELATION, tally_correlation(pair));
 }
 
 int exact_check(struct pair pair)

@@ -2,9 +2,9 @@
 
 #include "fail.h"
 #include "integers.h"
-#include "system/packed.h"
 #include "store/layout.h"
 #include "store/workers.h"
+#include "system/packed.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,9 +39,7 @@ struct scan {
 static void read_piece(const struct scan *scan, struct reader *reader, struct block block,
                        void *values)
 {
-    if (scan->array == ARRAY_CORRELATION)
-        reader_correlation(reader, block, values);
-    else if (scan->array == ARRAY_SPINS)
+    if (scan->array == ARRAY_SPINS)
         reader_spins(reader, block.first, block.chain, block.n_chains, values);
     else if (scan->array == ARRAY_FINAL_SPINS)
         reader_spins(reader, FINAL_SPINS, block.chain, block.n_chains, values);
@@ -55,7 +53,7 @@ static void read_piece(const struct scan *scan, struct reader *reader, struct bl
 
 /* Bit for bit, reals too. */
 static struct tally compare_numbers(const struct scan *scan, struct block block,
-                                    const union measurement *a, const union measurement *b)
+                                    const union ising_value *a, const union ising_value *b)
 {
     size_t depth = scan->value_bytes / sizeof *a, count = block.n_chains * block.count * depth;
     struct tally tally = {.compared = count};
@@ -144,8 +142,8 @@ static struct tally run_scan(struct scan scan)
             block.count = least(scan.piece.count, scan.columns - block.first);
             read_piece(&scan, scan.pair.a, block, a);
             read_piece(&scan, scan.pair.b, block, b);
-            merge(&own, scan.array <= ARRAY_CORRELATION ? compare_numbers(&scan, block, a, b)
-                                                        : compare_lattices(&scan, block, a, b));
+            merge(&own, scan.array < ARRAY_SPINS ? compare_numbers(&scan, block, a, b)
+                                                 : compare_lattices(&scan, block, a, b));
         }
 #pragma omp critical
         merge(&total, own);
@@ -157,17 +155,12 @@ static struct tally run_scan(struct scan scan)
 
 struct tally tally_series(struct pair pair, enum series series)
 {
-    return run_scan((struct scan){pair, (enum array)series, reader_tile(pair.a),
-                                  COMMON(pair, n_chains), COMMON(pair, measurements.count),
-                                  sizeof(union measurement)});
-}
-
-struct tally tally_correlation(struct pair pair)
-{
-    struct block piece = {.n_chains = reader_tile(pair.a).n_chains, .count = 1};
-    size_t distances = (size_t)reader_info(pair.a)->side / 2 + 1;
-    return run_scan((struct scan){pair, ARRAY_CORRELATION, piece, COMMON(pair, n_chains),
-                                  COMMON(pair, measurements.count), distances * sizeof(int64_t)});
+    struct block piece = reader_tile(pair.a);
+    piece.count = observables[series].axis ? 1 : piece.count;
+    size_t length = series_length(series, reader_info(pair.a)->side);
+    return run_scan((struct scan){pair, (enum array)series, piece, COMMON(pair, n_chains),
+                                  COMMON(pair, measurements.count),
+                                  length * sizeof(union ising_value)});
 }
 
 static struct tally tally_lattices(struct pair pair, enum array array, size_t at_once, size_t rows,

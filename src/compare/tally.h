@@ -8,7 +8,7 @@ struct discrepancy {
     uint64_t sweep;  /* 0 for disorder */
     size_t row;      /* a chain or, for disorder, a row of run_info.samples */
     uint64_t within; /* a site (plus N times the axis, for bonds), or a distance */
-    union measurement a, b;
+    union ising_value a, b;
 };
 
 struct tally {
@@ -23,7 +23,6 @@ struct pair {
 };
 
 struct tally tally_series(struct pair pair, enum series series);
-struct tally tally_correlation(struct pair pair);
 struct tally tally_snapshots(struct pair pair);
 struct tally tally_final_spins(struct pair pair);
 struct tally tally_field_signs(struct pair pair);

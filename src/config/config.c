@@ -135,7 +135,7 @@ static bool resolve_size(const struct config *config, struct size_config *size, 
 /* 0, and then each whole number that is the nearest to some 10^(j / per_decade). */
 static struct values quench_times(uint64_t per_decade)
 {
-    size_t steps = (size_t)((double)per_decade * log10((double)MAX_SWEEPS));
+    size_t steps = (size_t)((double)per_decade * log10((double)ISING_MAX_SWEEPS));
     struct values times = {1, allocate(steps + 2, sizeof(double))};
     for (size_t j = 0; j <= steps; j++) {
         double time = (double)roundl(powl(10, (long double)j / per_decade));
@@ -151,8 +151,9 @@ static bool resolve(struct config *config, struct error *error)
     put_defaults(config);
     const struct settings *settings = config->settings;
     config->start_file = value_of(settings, KEY_START).path;
-    config->start =
-        config->start_file ? START_FILE : (enum start)value_of(settings, KEY_START).whole;
+    config->start = config->start_file
+                        ? ISING_GIVEN
+                        : (enum ising_start)(ISING_COLD + value_of(settings, KEY_START).whole);
     config->h = value_of(settings, KEY_H).list;
     config->disorder.random_field = value_of(settings, KEY_RANDOM_FIELD).real;
     config->disorder.negative_bonds = value_of(settings, KEY_NEGATIVE_BONDS).real;
@@ -161,11 +162,11 @@ static bool resolve(struct config *config, struct error *error)
     config->samples = value_of(settings, KEY_SAMPLES).whole;
     config->has_seed = settings_at(settings, KEY_SEED, 0) != NULL;
     config->seed = value_of(settings, KEY_SEED).whole;
-    config->update = (enum update)value_of(settings, KEY_UPDATE).whole;
+    config->update = (enum ising_update)value_of(settings, KEY_UPDATE).whole;
     config->exchange_every = value_of(settings, KEY_EXCHANGE_EVERY).whole;
     config->log_times = value_of(settings, KEY_LOG_TIMES).whole;
     config->observables = (unsigned)value_of(settings, KEY_OBSERVABLES).whole;
-    config->backend = (enum backend)value_of(settings, KEY_BACKEND).whole;
+    config->backend = (enum ising_backend)value_of(settings, KEY_BACKEND).whole;
     config->threads = value_of(settings, KEY_THREADS).whole;
     config->time_limit = value_of(settings, KEY_TIME_LIMIT).real;
     config->output_file = value_of(settings, KEY_FILE).path;
@@ -205,7 +206,7 @@ static bool take_sizes(struct config *config, struct error *error)
     config->sizes = allocate(sides.count, sizeof *config->sizes);
     for (size_t i = 0; i < sides.count; i++)
         config->sizes[i].side = (int)sides.of[i];
-    for (int side = MIN_SIDE; side <= MAX_SIDE; side++)
+    for (int side = ISING_MIN_L; side <= ISING_MAX_L; side++)
         if (config->settings->rows[side] && !config_size(config, side) &&
             !drop_unused_section(config, side, error))
             return false;

@@ -2,8 +2,8 @@
 #ifndef ISING_CONFIG_H
 #define ISING_CONFIG_H
 
-#include "batch.h"
 #include "error.h"
+#include "ising.h"
 
 #include <stdio.h>
 
@@ -15,8 +15,12 @@
 
 #define AUTOMATIC UINT64_MAX
 
-enum start { START_COLD, START_HOT, START_FILE };
-enum observable { OBSERVE_XI = 1, OBSERVE_OVERLAP = 2 };
+enum { OBSERVE_XI = 1, OBSERVE_OVERLAP = 2 };
+
+struct disorder {
+    double random_field, negative_bonds;
+    uint64_t seed;
+};
 
 /* Distinct values, in the order in which they were typed. */
 struct values {
@@ -37,8 +41,8 @@ struct size_config {
 struct config {
     size_t n_sizes;
     struct size_config *sizes;
-    enum start start;
-    char *start_file; /* NULL unless START_FILE */
+    enum ising_start start;
+    char *start_file; /* NULL unless ISING_GIVEN */
 
     struct values h;
     struct disorder disorder; /* all zero without disorder; else its seed is valid if has_seed */
@@ -47,12 +51,12 @@ struct config {
     bool
         has_seed; /* if not, call config_set_seed before anything but config_text or a job's name */
     uint64_t seed;
-    enum update update;
+    enum ising_update update;
     uint64_t exchange_every;  /* 0 without tempering */
     bool flips_without_field; /* false where flips are left to the chains that have one */
     uint64_t log_times;       /* measurements per decade of a quench; 0 for an ordinary run */
-    unsigned observables;     /* a mask of enum observable */
-    enum backend backend;
+    unsigned observables;     /* a mask of OBSERVE_... */
+    enum ising_backend backend;
     uint64_t threads;  /* 0: OpenMP's default */
     double time_limit; /* seconds; 0 for none */
 
@@ -60,7 +64,8 @@ struct config {
     uint64_t snapshot_every;   /* sweeps or, in a quench, measurements; 0 for none */
     double checkpoint_seconds; /* 0 if not given: 60, or longer where that costs over 1% */
 
-    struct values log_sweeps;  /* the times of a quench, up to MAX_SWEEPS: see job.measurements */
+    struct values
+        log_sweeps; /* the times of a quench, up to ISING_MAX_SWEEPS: see job.measurements */
     struct settings *settings; /* the text that all of the above was read from */
 };
 

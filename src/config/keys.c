@@ -12,11 +12,10 @@
 #define REAL_LIST(min, max) .kind = KIND_REAL_LIST, .min_real = (min), .max_real = (max)
 
 const struct key keys[KEY_COUNT] = {
-    [KEY_L] = {"lattice", "L", .kind = KIND_WHOLE_LIST, .min_whole = MIN_SIDE,
-               .max_whole = MAX_SIDE,
+    [KEY_L] = {"lattice", "L", .kind = KIND_WHOLE_LIST, .min_whole = ISING_MIN_L,
+               .max_whole = ISING_MAX_L,
                .help = "side, 4 to 2048; a list gives a file each; required"},
-    [KEY_START] = {"lattice", "start", .kind = KIND_PATH,
-                   .words = {[START_COLD] = "cold", [START_HOT] = "hot"},
+    [KEY_START] = {"lattice", "start", .kind = KIND_PATH, .words = {"cold", "hot"},
                    .help = "cold, hot or an output file (cold; hot with disorder)"},
     [KEY_T] = {"model", "T", REAL_LIST(0, 1e100), .per_size = true,
                .help = "temperature: a value, a list or first:last:count"},
@@ -32,11 +31,11 @@ const struct key keys[KEY_COUNT] = {
                      .help = "disorder samples"},
     [KEY_DISORDER_SEED] = {"model", "disorder_seed", WHOLE(0, UINT64_MAX),
                            .help = "seed of the disorder (run.seed)"},
-    [KEY_THERMALIZE] = {"run", "thermalize", WHOLE(0, MAX_SWEEPS), .per_size = true,
+    [KEY_THERMALIZE] = {"run", "thermalize", WHOLE(0, ISING_MAX_SWEEPS), .per_size = true,
                         .help = "sweeps before measurement; required"},
-    [KEY_SWEEPS] = {"run", "sweeps", WHOLE(0, MAX_SWEEPS), .per_size = true,
+    [KEY_SWEEPS] = {"run", "sweeps", WHOLE(0, ISING_MAX_SWEEPS), .per_size = true,
                     .help = "sweeps during measurement; required; raise to extend"},
-    [KEY_MEASURE_EVERY] = {"run", "measure_every", WHOLE(1, MAX_SWEEPS), .per_size = true,
+    [KEY_MEASURE_EVERY] = {"run", "measure_every", WHOLE(1, ISING_MAX_SWEEPS), .per_size = true,
                            .fallback = "10", .help = "sweeps between measurements"},
     [KEY_LOG_TIMES] = {"run", "log_times", WHOLE(0, 1000), .fallback = "0",
                        .help = "a quench, with this many measurements per decade"},
@@ -45,18 +44,18 @@ const struct key keys[KEY_COUNT] = {
     [KEY_SEED] = {"run", "seed", WHOLE(0, UINT64_MAX),
                   .help = "64 bits (drawn, printed and stored)"},
     [KEY_UPDATE] = {"run", "update", .kind = KIND_WORD,
-                    .words = {[UPDATE_METROPOLIS] = "metropolis", [UPDATE_HEATBATH] = "heatbath"},
+                    .words = {[ISING_METROPOLIS] = "metropolis", [ISING_HEATBATH] = "heatbath"},
                     .fallback = "metropolis", .help = "metropolis or heatbath"},
-    [KEY_EXCHANGE_EVERY] = {"run", "exchange_every", WHOLE(0, MAX_SWEEPS), .fallback = "0",
+    [KEY_EXCHANGE_EVERY] = {"run", "exchange_every", WHOLE(0, ISING_MAX_SWEEPS), .fallback = "0",
                             .help = "sweeps between tempering swaps; 0 is off"},
-    [KEY_FLIP_EVERY] = {"run", "flip_every", WHOLE(0, MAX_SWEEPS), .takes_auto = true,
+    [KEY_FLIP_EVERY] = {"run", "flip_every", WHOLE(0, ISING_MAX_SWEEPS), .takes_auto = true,
                         .help = "sweeps between whole-lattice flips (auto: on in a field)"},
     [KEY_OBSERVABLES] = {"run", "observables", .kind = KIND_WORD_SET,
                          .words = {"none", "xi", "overlap"},
                          .help = "xi, overlap or none (overlap for disordered replicas)"},
     [KEY_BACKEND] =
         {"run", "backend", .kind = KIND_WORD, .incidental = true,
-         .words = {[BACKEND_AUTO] = "auto", [BACKEND_CUDA] = "cuda", [BACKEND_CPU] = "cpu"},
+         .words = {[ISING_ANY_BACKEND] = "auto", [ISING_CUDA] = "cuda", [ISING_CPU] = "cpu"},
          .fallback = "auto", .help = "auto, cuda or cpu"},
     [KEY_THREADS] = {"run", "threads", WHOLE(0, 1024), .words = {"auto"}, .incidental = true,
                      .fallback = "auto", .help = "threads of the CPU back end"},
@@ -64,7 +63,7 @@ const struct key keys[KEY_COUNT] = {
                         .help = "seconds; save and exit 75 before it; 0 is none"},
     [KEY_FILE] = {"output", "file", .kind = KIND_PATH, .incidental = true,
                   .help = "where to write (data/<config name><--set values>.h5)"},
-    [KEY_SNAPSHOT_EVERY] = {"output", "snapshot_every", WHOLE(0, MAX_SWEEPS), .fallback = "0",
+    [KEY_SNAPSHOT_EVERY] = {"output", "snapshot_every", WHOLE(0, ISING_MAX_SWEEPS), .fallback = "0",
                             .help = "sweeps between snapshots; 0 is final lattices only"},
     [KEY_CHECKPOINT_SECONDS] = {"output", "checkpoint_seconds", REAL(1e-6, 1e9), .incidental = true,
                                 .help = "between checkpoints (60, more if that costs over 1%)"},
@@ -159,7 +158,7 @@ bool key_find(const char *section, const char *name, enum key_id *id, int *side,
 {
     uint64_t section_side = 0;
     if (side_text(section) &&
-        !number_parse_whole(side_text(section), MIN_SIDE, MAX_SIDE, &section_side, error))
+        !number_parse_whole(side_text(section), ISING_MIN_L, ISING_MAX_L, &section_side, error))
         return error_prefix(error, "section [%.60s] must name one size: ", section);
     *side = (int)section_side;
 

@@ -80,7 +80,7 @@ static void append_setting(char **suffix, const struct setting *setting)
 char *default_output_path(const struct settings *settings)
 {
     char *suffix = text_format("%s", "");
-    for (int side = 0; side <= MAX_SIDE; side++)
+    for (int side = 0; side <= ISING_MAX_L; side++)
         for (enum key_id id = 0; settings->rows[side] && id < KEY_COUNT; id++)
             append_setting(&suffix, settings_at(settings, id, side));
     if (strlen(suffix) > MAX_SUFFIX_BYTES)

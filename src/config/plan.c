@@ -2,7 +2,6 @@
 
 #include "config/shares.h"
 #include "fail.h"
-#include "system/hash.h"
 #include "system/packed.h"
 
 #include <assert.h>
@@ -15,16 +14,14 @@ static bool measures_overlap(const struct config *config, const struct size_conf
 
 static unsigned series_of(const struct config *config, const struct size_config *size)
 {
-    unsigned series = SERIES_BIT(SERIES_BOND_ENERGY) | SERIES_BIT(SERIES_MAGNETIZATION);
-    if (config->disorder.random_field != 0)
-        series |= SERIES_BIT(SERIES_FIELD_ALIGNMENT);
+    unsigned asked = config->log_times ? SERIES_BIT(SERIES_CORRELATION) : 0;
     if (config->observables & OBSERVE_XI)
-        series |= SERIES_BIT(SERIES_STRUCTURE_FACTOR);
-    if (measures_overlap(config, size))
-        series |= SERIES_BIT(SERIES_OVERLAP) | SERIES_BIT(SERIES_OVERLAP_STRUCTURE_FACTOR);
-    if (config->exchange_every)
-        series |= SERIES_BIT(SERIES_SWAPS) | SERIES_BIT(SERIES_ROUND_TRIPS);
-    return series;
+        asked |= SERIES_BIT(SERIES_STRUCTURE_FACTOR);
+    if (config->observables & OBSERVE_OVERLAP)
+        asked |= SERIES_BIT(SERIES_OVERLAP) | SERIES_BIT(SERIES_OVERLAP_STRUCTURE_FACTOR);
+    return series_recorded(asked, (config->disorder.random_field != 0 ? NEEDS_RANDOM_FIELD : 0) |
+                                      (size->replicas > 1 ? NEEDS_PARTNER : 0) |
+                                      (config->exchange_every ? NEEDS_LADDER : 0));
 }
 
 /* Also the distance between a chain and its next replica. */
@@ -101,12 +98,13 @@ static size_t take_index(size_t *number, size_t count)
     return index;
 }
 
-struct chain_identity job_chain(const struct job *job, size_t i)
+struct ising_chain job_chain(const struct job *job, size_t i)
 {
     assert(i < job->n_chains);
     const struct config *config = job->config;
-    struct chain_identity chain = {.index = job->first_chain + i};
-    size_t number = chain.index;
+    struct ising_chain chain = {.random_field = config->disorder.random_field,
+                                .negative_bonds = config->disorder.negative_bonds};
+    size_t number = job->first_chain + i;
     size_t on_ladder = take_index(&number, ladder_length(config, job->size));
     chain.replica = (uint32_t)take_index(&number, job->size->replicas);
     chain.sample = (uint32_t)take_index(&number, config->samples);
@@ -117,87 +115,31 @@ struct chain_identity job_chain(const struct job *job, size_t i)
     return chain;
 }
 
-uint64_t job_chain_key(const struct job *job, size_t i, uint64_t start_hash)
+struct ising_spec job_spec(const struct job *job, const struct ising_chain *chains, size_t count)
 {
     const struct config *config = job->config;
-    assert(config->has_seed);
-    struct chain_identity chain = job_chain(job, i);
-    uint64_t key = hash_word(0, config->seed);
-    key = hash_word(key, (uint64_t)job->size->side);
-    key = hash_real(key, chain.beta);
-    key = hash_real(key, chain.h);
-    key = hash_real(key, config->disorder.random_field);
-    key = hash_real(key, config->disorder.negative_bonds);
-    key = hash_word(key, config->disorder.seed);
-    key = hash_word(key, config->update);
-    key = hash_word(key, config->start);
-    key = hash_word(key, start_hash);
-    key = hash_word(key, chain.sample);
-    return hash_word(key, chain.replica);
-}
-
-static int coldest_first(const void *left, const void *right, void *betas)
-{
-    double a = ((const double *)betas)[*(const size_t *)left];
-    double b = ((const double *)betas)[*(const size_t *)right];
-    return (a < b) - (a > b);
-}
-
-/* Rows stay in the order in which T was typed; the rungs go by value. */
-static void link_ladders(struct values beta, struct chain *chains, size_t count)
-{
-    size_t *on_rung = allocate(beta.count, sizeof *on_rung);
-    for (size_t i = 0; i < beta.count; i++)
-        on_rung[i] = i;
-    qsort_r(on_rung, beta.count, sizeof *on_rung, coldest_first, beta.of);
-    for (size_t ladder = 0; ladder < count; ladder += beta.count) {
-        for (size_t rung = 0; rung < beta.count; rung++) {
-            struct chain *chain = &chains[ladder + on_rung[rung]];
-            chain->rung = (uint32_t)rung;
-            if (rung + 1 < beta.count)
-                chain->hotter = (int32_t)(ladder + on_rung[rung + 1]);
-        }
-    }
-    free(on_rung);
-}
-
-void job_batch_chains(const struct job *job, size_t first, size_t count,
-                      const uint64_t *start_hashes, struct chain *chains)
-{
-    size_t group = job->group_chains;
-    assert(first % group == 0 && count % group == 0);
-    assert((start_hashes != NULL) == (job->config->start == START_FILE));
-    size_t next_replica = ladder_length(job->config, job->size);
-    for (size_t i = 0; i < count; i++) {
-        struct chain_identity identity = job_chain(job, first + i);
-        size_t partner = i - i % group + (i + next_replica) % group;
-        chains[i] = (struct chain){
-            .key = job_chain_key(job, first + i, start_hashes ? start_hashes[i] : 0),
-            .beta = identity.beta,
-            .h = identity.h,
-            .sample = identity.sample,
-            .partner = measures_overlap(job->config, job->size) ? (int32_t)partner : NO_CHAIN,
-            .hotter = NO_CHAIN,
-        };
-    }
-    if (job->config->exchange_every)
-        link_ladders(job->size->beta, chains, count);
-}
-
-struct batch_spec job_batch_spec(const struct job *job, const struct chain *chains, size_t count)
-{
-    const struct config *config = job->config;
-    return (struct batch_spec){
-        .side = job->size->side,
-        .update = config->update,
-        .disorder = config->disorder,
-        .exchange_every = config->exchange_every,
-        .flip_every = job->size->flip_every,
-        .flips_without_field = config->flips_without_field,
-        .series = job->series,
+    uint64_t flip_every = job->size->flip_every ? job->size->flip_every : ISING_NEVER;
+    return (struct ising_spec){
+        .system = {job->size->side, config->disorder.seed},
         .n_chains = count,
         .chains = chains,
+        .seed = config->seed,
+        .update = config->update,
+        .start = config->start,
+        .exchange_every = config->exchange_every,
+        .flip_every = config->flips_without_field ? flip_every : 0,
+        .rungs = ladder_length(config, job->size),
+        .replicas = job->group_chains / ladder_length(config, job->size),
+        .recorded = job->series,
         .backend = config->backend,
         .threads = (int)config->threads,
     };
+}
+
+uint64_t job_chain_key(const struct job *job, size_t i, const uint8_t *start)
+{
+    assert(job->config->has_seed);
+    struct ising_chain chain = job_chain(job, i);
+    struct ising_spec spec = job_spec(job, &chain, 1);
+    return ising_chain_key(&spec, &chain, start);
 }

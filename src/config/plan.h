@@ -10,6 +10,7 @@
 
 #include "config/config.h"
 #include "config/schedule.h"
+#include "observables/table.h"
 
 #define MAX_SHARDS 100000
 
@@ -46,25 +47,14 @@ char *job_output_path(const struct job *job);
 /* Whether `path` is what job_output_path gives for some shard of this job's size, and which. */
 bool job_is_shard_path(const struct job *job, const char *path, struct shard *shard);
 
-struct chain_identity {
-    size_t index; /* among the size's chains, in all shards together */
-    double T, beta, h;
-    uint32_t sample, replica;
-};
-/* What chain i < n_chains of the job is. */
-struct chain_identity job_chain(const struct job *job, size_t i);
+/* What chain i < n_chains of the job is, but for its key. */
+struct ising_chain job_chain(const struct job *job, size_t i);
 
-/* A hash of the seed and of what chain i is: two chains with one key are one chain. `start_hash` is
- * hash_bytes(0, packed, packed_bytes(L)) of its start lattice under START_FILE, and else 0. */
-uint64_t job_chain_key(const struct job *job, size_t i, uint64_t start_hash);
+/* The spec for a batch of whole groups of the job. The caller sets max_measurements. */
+struct ising_spec job_spec(const struct job *job, const struct ising_chain *chains, size_t count);
 
-/* Fills chains[0 .. count) with the job's chains from `first` on, as one batch. `first` and `count`
- * are multiples of group_chains. start_hashes[0 .. count) is NULL unless START_FILE. */
-void job_batch_chains(const struct job *job, size_t first, size_t count,
-                      const uint64_t *start_hashes, struct chain *chains);
-
-/* The spec for such a batch. The caller sets max_measurements and resolves BACKEND_AUTO. */
-struct batch_spec job_batch_spec(const struct job *job, const struct chain *chains, size_t count);
+/* `start` is the chain's packed lattice under ISING_GIVEN, and else NULL. */
+uint64_t job_chain_key(const struct job *job, size_t i, const uint8_t *start);
 
 /* What job_differences may overlook, as a mask. */
 enum overlook {

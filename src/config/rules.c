@@ -18,7 +18,7 @@ static bool refuse(const struct config *config, enum key_id id, int side, const 
 
 static bool check_disorder(const struct config *config, struct error *error)
 {
-    bool may_inherit = config->start == START_FILE && !config->settings->disorder_inherited;
+    bool may_inherit = config->start == ISING_GIVEN && !config->settings->disorder_inherited;
     if (config_has_disorder(config) || may_inherit)
         return true;
     if (config->samples > 1)
@@ -74,7 +74,7 @@ static bool check_quench(const struct config *config, const struct size_config *
         return refuse(config, KEY_MEASURE_EVERY, size->side,
                       "has no effect in a quench, where run.log_times sets the times; remove it",
                       error);
-    if (config->start != START_HOT)
+    if (config->start != ISING_HOT)
         return refuse(config, KEY_START, 0, "a quench (run.log_times) starts hot; remove the key",
                       error);
     if (config->exchange_every)
@@ -108,7 +108,7 @@ static bool check_temperatures(const struct config *config, const struct size_co
         return refuse(config, KEY_EXCHANGE_EVERY, 0,
                       "has no effect with one temperature; tempering needs a list of T", error);
     for (size_t i = 0; i < size->beta.count; i++) {
-        if (config->update == UPDATE_METROPOLIS && size->beta.of[i] < MIN_METROPOLIS_BETA)
+        if (config->update == ISING_METROPOLIS && size->beta.of[i] < MIN_METROPOLIS_BETA)
             return refuse(config, KEY_T, size->side,
                           "at beta = 0, or within 1e-11 of it, Metropolis flips every spin on "
                           "every sweep; set run.update = heatbath",
@@ -138,9 +138,9 @@ static bool check_limits(const struct config *config, const struct size_config *
                      "chains (model.T x model.h x model.samples x run.replicas)", error))
         return false;
     struct job job = plan_job(config, size, WHOLE_RUN);
-    return check_limit(config, size, (double)job.total_sweeps, MAX_SWEEPS,
+    return check_limit(config, size, (double)job.total_sweeps, ISING_MAX_SWEEPS,
                        "sweeps (run.thermalize + run.sweeps)", error) &&
-           check_limit(config, size, (double)job.group_chains, MAX_BATCH_CHAINS,
+           check_limit(config, size, (double)job.group_chains, ISING_MAX_CHAINS,
                        "chains that must run together (run.replicas, model.T)", error) &&
            check_limit(config, size, chains * (double)job.measurements.count, MAX_MEASUREMENTS,
                        "measurements (chains x run.sweeps / run.measure_every)", error) &&

@@ -33,7 +33,7 @@ void settings_remove(struct settings *settings, enum key_id id, int side)
 
 void settings_free(struct settings *settings)
 {
-    for (int side = 0; side <= MAX_SIDE; side++) {
+    for (int side = 0; side <= ISING_MAX_L; side++) {
         for (enum key_id id = 0; settings->rows[side] && id < KEY_COUNT; id++)
             settings_remove(settings, id, side);
         free((void *)settings->rows[side]);

@@ -22,7 +22,7 @@ struct settings {
     bool is_stored; /* in an output, by this or an earlier release */
     bool disorder_inherited;
     /* A row of KEY_COUNT for each side that has a section, and row 0 for all sizes. */
-    struct setting **rows[MAX_SIDE + 1];
+    struct setting **rows[ISING_MAX_L + 1];
     size_t listed_values;
 };
 

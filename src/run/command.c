@@ -20,8 +20,9 @@
 #include <stdlib.h>
 
 struct choice {
-    enum backend backend;
-    const char *why_no_gpu; /* NULL unless the CPU stands in for one */
+    enum ising_backend backend;
+    struct ising_hardware hardware;
+    char why_no_gpu[ISING_ERROR_SIZE]; /* empty unless the CPU stands in for one */
 };
 
 /* A target that has work to do. */
@@ -66,32 +67,34 @@ static struct run_options read_options(int argc, char **argv)
     return options;
 }
 
-static struct choice choose_backend(enum backend asked)
+static struct choice choose_backend(enum ising_backend asked)
 {
-    if (asked == BACKEND_CPU)
-        return (struct choice){BACKEND_CPU, NULL};
-    const char *why_not = backend_unusable(BACKEND_CUDA);
-    if (why_not && asked == BACKEND_CUDA)
+    struct choice choice = {.backend = ISING_CUDA};
+    if (asked != ISING_CPU && ising_hardware(ISING_CUDA, &choice.hardware, choice.why_no_gpu))
+        return choice;
+    if (asked == ISING_CUDA)
         fail("run.backend = cuda, but %s. Use run.backend = auto or cpu: the results are the same",
-             why_not);
-    return (struct choice){why_not ? BACKEND_CPU : BACKEND_CUDA, why_not};
+             choice.why_no_gpu);
+    char error[ISING_ERROR_SIZE];
+    if (!ising_hardware(choice.backend = ISING_CPU, &choice.hardware, error))
+        fail("%s", error);
+    return choice;
 }
 
-static void print_backend(FILE *stream, const char *prefix, struct choice choice)
+static void print_backend(FILE *stream, const char *prefix, const struct choice *choice)
 {
     fprintf(stream, "%sback end: %s, %s%s%s\n", prefix,
-            choice.backend == BACKEND_CUDA ? "cuda" : "cpu", backend_hardware(choice.backend),
-            choice.why_no_gpu ? "; no GPU is used: " : "",
-            choice.why_no_gpu ? choice.why_no_gpu : "");
+            choice->backend == ISING_CUDA ? "cuda" : "cpu", choice->hardware.name,
+            *choice->why_no_gpu ? "; no GPU is used: " : "", choice->why_no_gpu);
 }
 
 /* It lists every chain, so only one size has it at a time. */
-static struct run_info describe_run(const struct target *target, enum backend backend)
+static struct run_info describe_run(const struct target *target, const struct choice *choice)
 {
     struct run_info info = run_info_create(&target->job);
     info.path = target->path;
     info.build = build_name();
-    info.hardware = backend_hardware(backend);
+    info.hardware = choice->hardware.name;
     const struct run_info *saved = target->saved ? reader_info(target->saved) : NULL;
     if (saved) {
         info.id = target->saved->is_checkpoint ? saved->id : info.id;
@@ -99,7 +102,7 @@ static struct run_info describe_run(const struct target *target, enum backend ba
         info.run_seconds = saved->run_seconds;
     }
     for (size_t c = 0; c < info.n_chains; c++)
-        info.chains[c].key = saved ? saved->chains[c].key : job_chain_key(&target->job, c, 0);
+        info.chains[c].key = saved ? saved->chains[c].key : job_chain_key(&target->job, c, NULL);
     return info;
 }
 
@@ -117,12 +120,12 @@ static size_t list_works(const struct survey *survey, struct work *works)
     return n_works;
 }
 
-static void plan_work(struct work *work, const struct reader *start, enum backend backend)
+static void plan_work(struct work *work, const struct reader *start, const struct choice *choice)
 {
-    struct run_info info = describe_run(work->target, backend);
+    struct run_info info = describe_run(work->target, choice);
     if (target_needs_start(work->target))
         start_check(start, &info);
-    work->memory = memory_plan_of(&info, backend);
+    work->memory = memory_plan_of(&info, choice->backend);
     run_info_free(&info);
 }
 
@@ -158,7 +161,7 @@ static void print_work(const struct work *work)
            phrase_count(job->measurements.count, "measurement").text,
            phrase_count(job->snapshots.count, "snapshot").text);
     printf("#   memory: %s on the host", phrase_bytes((double)memory->host).text);
-    if (memory->backend == BACKEND_CUDA)
+    if (memory->backend == ISING_CUDA)
         printf(" and %s on the GPU", phrase_bytes((double)memory->device).text);
     printf(", in %s\n",
            phrase_count(divide_up(job->n_chains, greatest(memory->wave_chains, 1)), "wave").text);
@@ -166,7 +169,7 @@ static void print_work(const struct work *work)
 }
 
 /* The output is itself a config: all else is in comments. */
-static void print_dry_run(const struct survey *survey, struct choice choice,
+static void print_dry_run(const struct survey *survey, const struct choice *choice,
                           const struct work *works, size_t n_works)
 {
     static const char *const outlooks[] = {
@@ -211,12 +214,12 @@ static void publish_empty_share(struct folder *folder, struct run_info *info)
 }
 
 static bool do_work(const struct work *work, struct reader *start, const char *config,
-                    bool is_quiet)
+                    const struct choice *choice, bool is_quiet)
 {
     struct target *target = work->target;
     if (!is_quiet)
         announce(work);
-    struct run_info info = describe_run(target, work->memory.backend);
+    struct run_info info = describe_run(target, choice);
     info.config = config;
     bool is_done = info.n_chains == 0;
     if (is_done) {
@@ -245,8 +248,8 @@ static void print_results(const struct survey *survey)
     free((void *)paths);
 }
 
-static int run_all(struct survey *survey, struct choice choice, struct work *works, size_t n_works,
-                   bool is_quiet)
+static int run_all(struct survey *survey, const struct choice *choice, struct work *works,
+                   size_t n_works, bool is_quiet)
 {
     stop_defer(true);
     survey_claim(survey);
@@ -263,8 +266,8 @@ static int run_all(struct survey *survey, struct choice choice, struct work *wor
     bool is_done = true;
     for (size_t i = 0; i < n_works && is_done; i++) {
         stop_defer(true);
-        is_done =
-            (i == 0 || !stop_is_due(0)) && do_work(&works[i], survey->start, config, is_quiet);
+        is_done = (i == 0 || !stop_is_due(0)) &&
+                  do_work(&works[i], survey->start, config, choice, is_quiet);
     }
     free(config);
     if (!is_done) {
@@ -291,17 +294,17 @@ int command_run(int argc, char **argv)
     if (!options.dry_run)
         check_disk(works, n_works); /* first, since it costs nothing however large the job */
     struct choice choice =
-        choose_backend(n_works > 0 || options.dry_run ? survey.config->backend : BACKEND_CPU);
+        choose_backend(n_works > 0 || options.dry_run ? survey.config->backend : ISING_CPU);
     for (size_t i = 0; i < n_works; i++)
-        plan_work(&works[i], survey.start, choice.backend);
+        plan_work(&works[i], survey.start, &choice);
     if (options.dry_run) {
-        print_dry_run(&survey, choice, works, n_works);
+        print_dry_run(&survey, &choice, works, n_works);
         check_disk(works, n_works);
     }
     for (size_t i = 0; i < n_works; i++)
         memory_plan_check(&works[i].memory, &works[i].target->job);
     int status =
-        options.dry_run ? EXIT_DONE : run_all(&survey, choice, works, n_works, options.quiet);
+        options.dry_run ? EXIT_DONE : run_all(&survey, &choice, works, n_works, options.quiet);
 
     free(works);
     survey_free(&survey);

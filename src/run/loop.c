@@ -3,10 +3,10 @@
 #include "clock.h"
 #include "fail.h"
 #include "integers.h"
-#include "system/packed.h"
 #include "run/recorder.h"
 #include "run/stop.h"
 #include "store/output.h"
+#include "system/packed.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -33,7 +33,7 @@ struct position {
     uint64_t sweep, measured, snapshots;
     uint64_t length; /* of the next stretch, in sweeps */
     double last_stretch_seconds;
-    struct measurements unrecorded;
+    size_t unrecorded; /* measurements of the last stretch */
 };
 
 static void load_saved(const struct loop *loop, struct wave wave)
@@ -41,38 +41,41 @@ static void load_saved(const struct loop *loop, struct wave wave)
     const struct layout *layout = &loop->saved->layout;
     size_t size = packed_bytes(layout->side);
     uint8_t *packed = allocate(layout->band, size);
-    struct ladder_state *ladder = allocate(layout->band, sizeof *ladder);
+    struct ising_ladder_state *ladder = allocate(layout->band, sizeof *ladder);
     for (size_t done = 0; done < wave.count && !stop_is_signalled(); done += layout->band) {
         struct block rows = {wave.first + done, least(layout->band, wave.count - done), 0, 1};
         source_read_lattices(loop->saved, ARRAY_FINAL_SPINS, 0, rows.chain, rows.n_chains, packed);
         if (layout->of[ARRAY_LADDER_STATE].is_present)
             source_read_numbers(loop->saved, ARRAY_LADDER_STATE, rows, ladder);
         for (size_t row = 0; row < rows.n_chains; row++)
-            batch_load(wave.batch, done + row, packed + row * size, &ladder[row]);
+            wave_check(wave, ising_load(wave.batch, done + row, packed + row * size, &ladder[row]));
     }
     free(ladder);
     free(packed);
 }
 
-static struct batch *create_batch(const struct loop *loop, size_t first, size_t count)
+static struct ising_batch *create_batch(const struct loop *loop, size_t first, size_t count,
+                                        bool is_saved)
 {
-    struct chain *chains = wave_chains(loop->info, first, count);
-    struct batch_spec spec = wave_spec(loop->job, loop->plan, chains, count);
-    struct batch *batch = batch_create(&spec);
-    free(chains);
+    struct ising_spec spec = wave_spec(loop->info, loop->plan, first, count);
+    spec.start = is_saved ? ISING_GIVEN : spec.start;
+    char error[ISING_ERROR_SIZE];
+    struct ising_batch *batch = ising_create(&spec, error);
+    if (!batch)
+        fail("%s", error);
     return batch;
 }
 
 /* A stretch ends where the lattices are needed, and otherwise on its last measurement. */
-static struct stretch next_stretch(const struct loop *loop, const struct position *at)
+static struct ising_stretch next_stretch(const struct loop *loop, const struct position *at)
 {
     const struct job *job = loop->job;
     uint64_t halt = at->snapshots < job->snapshots.count
                         ? schedule_sweep(&job->snapshots, at->snapshots)
                         : job->total_sweeps;
-    struct stretch stretch = {.from = at->sweep,
-                              .to = least(halt, at->sweep + at->length),
-                              .measure_every = greatest(job->size->measure_every, 1)};
+    struct ising_stretch stretch = {.from = at->sweep,
+                                    .to = least(halt, at->sweep + at->length),
+                                    .measure_every = greatest(job->size->measure_every, 1)};
     uint64_t due = schedule_count_through(&job->measurements, stretch.to) - at->measured;
     if (due == 0)
         return stretch;
@@ -86,23 +89,22 @@ static struct stretch next_stretch(const struct loop *loop, const struct positio
 static void record_measurements(const struct loop *loop, struct position *at)
 {
     recorder_add_measurements(loop->recorder, at->unrecorded);
-    at->unrecorded.count = 0;
+    at->unrecorded = 0;
 }
 
 static void advance(struct loop *loop, struct wave wave, struct position *at)
 {
     const struct job *job = loop->job;
-    struct stretch stretch = next_stretch(loop, at);
+    struct ising_stretch stretch = next_stretch(loop, at);
     double begun = clock_seconds();
-    batch_begin(wave.batch, stretch);
+    wave_check(wave, ising_begin(wave.batch, stretch));
     record_measurements(loop, at); /* those of the stretch before, while a GPU works on this one */
-    at->unrecorded = batch_finish(wave.batch);
+    wave_check(wave, ising_finish(wave.batch));
+    at->unrecorded = stretch.measurements;
     at->last_stretch_seconds = clock_seconds() - begun;
     at->sweep = stretch.to;
     at->measured += stretch.measurements;
 
-    if (loop->info->is_quench && stretch.measurements)
-        recorder_add_correlation(loop->recorder, at->measured - 1);
     if (schedule_count_through(&job->snapshots, at->sweep) > at->snapshots)
         recorder_add_snapshot(loop->recorder, at->snapshots++);
 
@@ -180,12 +182,9 @@ static bool run_wave(struct loop *loop, size_t first, size_t count)
     if (has_parts && stop_is_due(seconds_to_save(loop)))
         return false;
 
-    struct wave wave = {create_batch(loop, first, count), first, count};
+    struct wave wave = {create_batch(loop, first, count, state && loop->saved), first, count};
     if (state && loop->saved)
         load_saved(loop, wave);
-    else if (loop->job->config->start == START_HOT)
-        for (size_t c = 0; c < count; c++)
-            batch_start_hot(wave.batch, c);
     bool is_done = false;
     if (!has_parts || !stop_is_signalled()) {
         recorder_begin_wave(loop->recorder, wave, sweep, loop->saved);
@@ -193,7 +192,7 @@ static bool run_wave(struct loop *loop, size_t first, size_t count)
         recorder_end_wave(loop->recorder);
         is_done = sweep == loop->job->total_sweeps;
     }
-    batch_free(wave.batch);
+    ising_destroy(wave.batch);
     return is_done;
 }
 

@@ -3,8 +3,8 @@
 #include "clock.h"
 #include "fail.h"
 #include "integers.h"
-#include "system/packed.h"
 #include "store/output.h"
+#include "system/packed.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -34,7 +34,7 @@ struct recorder {
 
     struct wave wave;
     size_t first_band, n_bands;
-    enum series series[SERIES_COUNT]; /* those that are measured */
+    enum series series[SERIES_COUNT]; /* those that are measured, and have no axis of their own */
     size_t n_series;
     /* A column buffer has the wave's chunks of one column, as [series][band][chain][measurement].
      */
@@ -42,6 +42,12 @@ struct recorder {
     int filling;
     uint64_t measured;
 };
+
+void wave_check(struct wave wave, bool has_succeeded)
+{
+    if (!has_succeeded)
+        fail("%s", ising_error(wave.batch));
+}
 
 static int pool_take(struct pool *pool, struct workers *workers)
 {
@@ -77,7 +83,7 @@ struct recorder *recorder_create(struct folder *folder, struct run_info *info, s
     recorder->checkpoint_seconds =
         least_seconds + (double)(plan->wave_chains * packed_bytes(info->side)) / bytes_per_second;
     for (int series = 0; series < SERIES_COUNT; series++)
-        if (info->series & SERIES_BIT(series))
+        if (info->series & SERIES_BIT(series) && !observables[series].axis)
             recorder->series[recorder->n_series++] = series;
     return recorder;
 }
@@ -138,8 +144,8 @@ static void write_series(const void *context, size_t item)
     const struct recorder *recorder = task->recorder;
     size_t band = recorder->layout.band, width = recorder->layout.width;
     enum array array = (enum array)recorder->series[item / recorder->n_bands];
-    const union measurement *values = (const union measurement *)task->buffer + item * band * width;
-    union measurement *padded = NULL;
+    const union ising_value *values = (const union ising_value *)task->buffer + item * band * width;
+    union ising_value *padded = NULL;
     if (task->filled < width) {
         padded = allocate(band * width, sizeof *padded);
         for (size_t c = 0; c < band; c++)
@@ -150,11 +156,11 @@ static void write_series(const void *context, size_t item)
     free(padded);
 }
 
-static void write_correlation(const void *context, size_t item)
+static void write_along_axis(const void *context, size_t item)
 {
     const struct write_task *task = context;
-    size_t size = shape_chunk_bytes(&task->recorder->layout.of[ARRAY_CORRELATION]);
-    array_file_write(task->file, band_place(task, ARRAY_CORRELATION, item),
+    size_t size = shape_chunk_bytes(&task->recorder->layout.of[task->array]);
+    array_file_write(task->file, band_place(task, task->array, item),
                      (const char *)task->buffer + item * size);
 }
 
@@ -167,7 +173,7 @@ static void write_spins(const void *context, size_t item)
     size_t size = packed_bytes(layout->side);
     uint8_t *packed = allocate(rows, size);
     for (size_t row = 0; row < rows; row++)
-        snapshot_spins(task->buffer, item * layout->band + row, packed + row * size);
+        ising_snapshot_spins(task->buffer, item * layout->band + row, packed + row * size);
     array_file_write_lattices(task->file, place, packed);
     free(packed);
 }
@@ -178,21 +184,21 @@ static void write_ladder(const void *context, size_t item)
     const struct layout *layout = &task->recorder->layout;
     struct chunk_place place = band_place(task, ARRAY_LADDER_STATE, item);
     size_t rows = shape_band_rows(&layout->of[ARRAY_LADDER_STATE], place.band);
-    struct ladder_state *states = allocate(layout->band, sizeof *states);
+    struct ising_ladder_state *states = allocate(layout->band, sizeof *states);
     for (size_t row = 0; row < rows; row++)
-        states[row] = snapshot_ladder(task->buffer, item * layout->band + row);
+        states[row] = ising_snapshot_ladder(task->buffer, item * layout->band + row);
     array_file_write(task->file, place, states);
     free(states);
 }
 
 /* The rows of the i-th measured series in the column that is being filled. */
-static union measurement *filling_rows(struct recorder *recorder, size_t i)
+static union ising_value *filling_rows(struct recorder *recorder, size_t i)
 {
     size_t values = recorder->n_bands * recorder->layout.band * recorder->layout.width;
     void **buffer = &recorder->columns.buffers[recorder->filling];
     if (!*buffer)
-        *buffer = allocate(recorder->n_series * values, sizeof(union measurement));
-    return (union measurement *)*buffer + i * values;
+        *buffer = allocate(recorder->n_series * values, sizeof(union ising_value));
+    return (union ising_value *)*buffer + i * values;
 }
 
 static void give_column(struct recorder *recorder, struct array_file *file, size_t filled)
@@ -232,25 +238,48 @@ void recorder_end_wave(struct recorder *recorder)
         free(recorder->columns.buffers[slot]);
         free(recorder->correlations.buffers[slot]);
         if (recorder->snapshots.buffers[slot])
-            snapshot_free(recorder->snapshots.buffers[slot]);
+            ising_snapshot_free(recorder->snapshots.buffers[slot]);
         recorder->columns.buffers[slot] = recorder->correlations.buffers[slot] =
             recorder->snapshots.buffers[slot] = NULL;
     }
 }
 
-void recorder_add_measurements(struct recorder *recorder, struct measurements measurements)
+/* A series with an axis of its own has a chunk for each measurement. */
+static void add_along_axis(struct recorder *recorder, enum series series, size_t k, size_t of)
 {
+    struct pool *pool = &recorder->correlations;
+    int slot = pool_take(pool, recorder->workers);
+    size_t length = series_length(series, recorder->layout.side);
+    free(pool->buffers[slot]);
+    union ising_value *to = pool->buffers[slot] =
+        allocate(recorder->n_bands, shape_chunk_bytes(&recorder->layout.of[series]));
+    const union ising_value *from = ising_recorded(recorder->wave.batch, series);
+    for (size_t c = 0; c < recorder->wave.count; c++)
+        memcpy(to + c * length, from + (c * of + k) * length, length * sizeof *to);
+    struct write_task task = {.file = records_file(recorder),
+                              .buffer = to,
+                              .array = (enum array)series,
+                              .column = recorder->measured + k};
+    pool->tickets[slot] = give(recorder, write_along_axis, task, recorder->n_bands);
+}
+
+void recorder_add_measurements(struct recorder *recorder, size_t n_measurements)
+{
+    for (int s = 0; s < SERIES_COUNT; s++)
+        if (recorder->info->series & SERIES_BIT(s) && observables[s].axis)
+            for (size_t k = 0; k < n_measurements; k++)
+                add_along_axis(recorder, s, k, n_measurements);
     size_t width = recorder->layout.width;
-    for (size_t done = 0; done < measurements.count;) {
-        size_t at = recorder->measured % width,
-               count = least(width - at, measurements.count - done);
+    for (size_t done = 0; done < n_measurements;) {
+        size_t at = recorder->measured % width, count = least(width - at, n_measurements - done);
         if (at == 0)
             recorder->filling = pool_take(&recorder->columns, recorder->workers);
         for (size_t i = 0; i < recorder->n_series; i++) {
-            union measurement *to = filling_rows(recorder, i) + at;
-            const union measurement *from = measurements.of[recorder->series[i]] + done;
+            union ising_value *to = filling_rows(recorder, i) + at;
+            const union ising_value *from =
+                ising_recorded(recorder->wave.batch, recorder->series[i]) + done;
             for (size_t c = 0; c < recorder->wave.count; c++)
-                memcpy(to + c * width, from + c * measurements.count, count * sizeof *to);
+                memcpy(to + c * width, from + c * n_measurements, count * sizeof *to);
         }
         done += count;
         recorder->measured += count;
@@ -259,26 +288,13 @@ void recorder_add_measurements(struct recorder *recorder, struct measurements me
     }
 }
 
-void recorder_add_correlation(struct recorder *recorder, uint64_t measurement)
-{
-    struct pool *pool = &recorder->correlations;
-    int slot = pool_take(pool, recorder->workers);
-    if (!pool->buffers[slot])
-        pool->buffers[slot] =
-            allocate(recorder->n_bands, shape_chunk_bytes(&recorder->layout.of[ARRAY_CORRELATION]));
-    batch_correlation(recorder->wave.batch, pool->buffers[slot]);
-    struct write_task task = {
-        .file = records_file(recorder), .buffer = pool->buffers[slot], .column = measurement};
-    pool->tickets[slot] = give(recorder, write_correlation, task, recorder->n_bands);
-}
-
 static void give_lattices(struct recorder *recorder, struct write_task task)
 {
     struct pool *pool = &recorder->snapshots;
     int slot = pool_take(pool, recorder->workers);
     if (!pool->buffers[slot])
-        pool->buffers[slot] = snapshot_create(recorder->wave.batch);
-    snapshot_take(pool->buffers[slot]);
+        pool->buffers[slot] = ising_snapshot_create(recorder->wave.batch);
+    wave_check(recorder->wave, pool->buffers[slot] && ising_snapshot_take(pool->buffers[slot]));
     task.buffer = pool->buffers[slot];
     pool->tickets[slot] = give(recorder, write_spins, task, recorder->n_bands);
     if (task.array == ARRAY_FINAL_SPINS && recorder->layout.of[ARRAY_LADDER_STATE].is_present)

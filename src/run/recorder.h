@@ -9,9 +9,12 @@
 
 /* The chains of a job that are in memory together. */
 struct wave {
-    struct batch *batch;
+    struct ising_batch *batch;
     size_t first, count;
 };
+
+/* Fails unless the call on its batch has succeeded. */
+void wave_check(struct wave wave, bool has_succeeded);
 
 struct recorder;
 
@@ -28,10 +31,9 @@ void recorder_begin_wave(struct recorder *recorder, struct wave wave, uint64_t s
  */
 void recorder_end_wave(struct recorder *recorder);
 
-/* The next measurements. This makes no call on the batch. */
-void recorder_add_measurements(struct recorder *recorder, struct measurements measurements);
-/* These take the batch as it is now. */
-void recorder_add_correlation(struct recorder *recorder, uint64_t measurement);
+/* The measurements of the last finished stretch. The batch may have begun the next. */
+void recorder_add_measurements(struct recorder *recorder, size_t n_measurements);
+/* Takes the batch as it is now. */
 void recorder_add_snapshot(struct recorder *recorder, uint64_t snapshot);
 
 /* Starts to save the wave, which is at `sweep` and whose measurements have all been added. */

@@ -1,13 +1,13 @@
 #include "run/resources.h"
 
-#include "fail.h"
 #include "cpu/host_limits.h"
+#include "fail.h"
 #include "integers.h"
 #include "number.h"
-#include "system/packed.h"
 #include "run/progress.h"
 #include "store/folder.h"
 #include "store/workers.h"
+#include "system/packed.h"
 #include "text.h"
 
 #include <errno.h>
@@ -30,31 +30,27 @@ enum {
     WORKER_BYTES = 2 << 20, /* its stack and its compressor */
 };
 
-struct chain *wave_chains(const struct run_info *info, size_t first, size_t count)
+struct ising_spec wave_spec(const struct run_info *info, const struct memory_plan *plan,
+                            size_t first, size_t count)
 {
-    struct chain *chains = allocate(count, sizeof *chains);
-    /* Keys depend on the start lattices, which may be gone, so the stored ones count. */
-    uint64_t *no_hashes =
-        info->job.config->start == START_FILE ? allocate(count, sizeof *no_hashes) : NULL;
-    job_batch_chains(&info->job, first, count, no_hashes, chains);
-    for (size_t c = 0; c < count; c++)
-        chains[c].key = info->chains[first + c].key;
-    free(no_hashes);
-    return chains;
-}
-
-struct batch_spec wave_spec(const struct job *job, const struct memory_plan *plan,
-                            const struct chain *chains, size_t count)
-{
-    struct batch_spec spec = job_batch_spec(job, chains, count);
+    struct ising_spec spec = job_spec(&info->job, info->chains + first, count);
     spec.backend = plan->backend;
     spec.max_measurements = plan->max_measurements;
     return spec;
 }
 
-static uint64_t simulating_threads(const struct job *job, enum backend backend)
+static uint64_t free_bytes(enum ising_backend backend)
 {
-    if (backend != BACKEND_CPU)
+    struct ising_hardware hardware;
+    char error[ISING_ERROR_SIZE];
+    if (!ising_hardware(backend, &hardware, error))
+        fail("%s", error);
+    return hardware.free_bytes;
+}
+
+static uint64_t simulating_threads(const struct job *job, enum ising_backend backend)
+{
+    if (backend != ISING_CPU)
         return 1;
     return job->config->threads ? job->config->threads : (uint64_t)omp_get_max_threads();
 }
@@ -71,14 +67,13 @@ static uint64_t usable_bytes(uint64_t bytes)
 struct sizing {
     const struct run_info *info;
     struct layout layout;
-    const struct chain *chains; /* as many as a batch can have */
     struct memory_plan plan;
 };
 
-static int choose_workers(const struct job *job, enum backend backend)
+static int choose_workers(const struct job *job, enum ising_backend backend)
 {
     uint64_t count = (uint64_t)workers_suited(job->size->side);
-    if (backend == BACKEND_CPU) /* then they take their time from the simulation */
+    if (backend == ISING_CPU) /* then they take their time from the simulation */
         count = least(count, divide_up(simulating_threads(job, backend), 2));
     return (int)count;
 }
@@ -90,20 +85,20 @@ static bool try_waves(struct sizing *sizing, size_t count, bool is_lean)
     struct memory_plan *plan = &sizing->plan;
     int side = job->size->side;
     size_t band = sizing->layout.band, bands = divide_up(count, band);
-    uint64_t values = plan->backend == BACKEND_CUDA ? GPU_STRETCH_VALUES : CPU_STRETCH_VALUES;
+    uint64_t values = plan->backend == ISING_CUDA ? GPU_STRETCH_VALUES : CPU_STRETCH_VALUES;
     uint64_t most = sizing->info->is_quench ? 1 : job->measurements.count;
     plan->wave_chains = count;
     plan->max_measurements =
         clamped(values / greatest(count, 1), 1, least(most, MOST_STRETCH_MEASUREMENTS));
 
-    struct batch_spec spec = wave_spec(job, plan, sizing->chains, count);
-    struct batch_bytes batch = batch_bytes(&spec);
-    uint64_t column = bands * shape_chunk_bytes(&sizing->layout.of[SERIES_BOND_ENERGY]) *
-                      (uint64_t)__builtin_popcount(job->series);
+    struct ising_spec spec = wave_spec(sizing->info, plan, 0, count);
+    struct ising_bytes batch = ising_bytes(&spec);
+    uint64_t column = 0, correlation = 0;
+    for (int s = 0; s < SERIES_COUNT; s++)
+        if (job->series & SERIES_BIT(s))
+            *(observables[s].axis ? &correlation : &column) +=
+                bands * shape_chunk_bytes(&sizing->layout.of[s]);
     uint64_t columns = job->measurements.count / sizing->layout.width + 1;
-    uint64_t correlation = sizing->info->is_quench
-                               ? bands * shape_chunk_bytes(&sizing->layout.of[ARRAY_CORRELATION])
-                               : 0;
     plan->n_columns = plan->n_snapshots = plan->n_workers = 1;
     if (!is_lean) {
         plan->n_columns =
@@ -121,33 +116,30 @@ static bool try_waves(struct sizing *sizing, size_t count, bool is_lean)
     plan->device = batch.device;
     plan->host = batch.host + greatest(loading, recording) +
                  (uint64_t)plan->n_workers * WORKER_BYTES +
-                 job->n_chains * sizeof(struct chain_label);
+                 job->n_chains * sizeof(struct ising_chain);
     return plan->host <= plan->host_free && plan->device <= plan->device_free;
 }
 
-struct memory_plan memory_plan_of(const struct run_info *info, enum backend backend)
+struct memory_plan memory_plan_of(const struct run_info *info, enum ising_backend backend)
 {
     const struct job *job = &info->job;
-    uint64_t host_free = least(backend_free_bytes(BACKEND_CPU),
-                               host_limits_free_bytes(simulating_threads(job, backend) - 1));
+    uint64_t host_free =
+        least(free_bytes(ISING_CPU), host_limits_free_bytes(simulating_threads(job, backend) - 1));
     struct sizing sizing = {
         .info = info,
         .layout = layout_of(info),
         .plan = {.backend = backend,
                  .host_free = usable_bytes(host_free),
-                 .device_free =
-                     backend == BACKEND_CUDA ? usable_bytes(backend_free_bytes(backend)) : 0},
+                 .device_free = backend == ISING_CUDA ? usable_bytes(free_bytes(backend)) : 0},
     };
     if (job->n_chains == 0)
         return sizing.plan;
     size_t unit = greatest(sizing.layout.band, job->group_chains);
-    if (unit > MAX_BATCH_CHAINS)
+    if (unit > ISING_MAX_CHAINS)
         fail("L = %d: %zu chains have to run together, and a batch holds at most %d; use fewer "
              "temperatures or replicas",
-             job->size->side, unit, MAX_BATCH_CHAINS);
-    size_t units = divide_up(job->n_chains, unit), most = least(units, MAX_BATCH_CHAINS / unit);
-    struct chain *chains = wave_chains(info, 0, least(most * unit, job->n_chains));
-    sizing.chains = chains;
+             job->size->side, unit, ISING_MAX_CHAINS);
+    size_t units = divide_up(job->n_chains, unit), most = least(units, ISING_MAX_CHAINS / unit);
 
     size_t fitting = 1;
     while (fitting < most) {
@@ -160,7 +152,6 @@ struct memory_plan memory_plan_of(const struct run_info *info, enum backend back
     size_t even = least(divide_up(units, divide_up(units, fitting)) * unit, job->n_chains);
     if (!try_waves(&sizing, even, false))
         try_waves(&sizing, even, true);
-    free(chains);
     return sizing.plan;
 }
 

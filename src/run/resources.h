@@ -8,7 +8,7 @@
 #define MOST_BUFFERS 32
 
 struct memory_plan {
-    enum backend backend;
+    enum ising_backend backend;
     size_t wave_chains; /* the most in one batch: whole groups and whole bands */
     size_t max_measurements;
     int n_columns, n_snapshots; /* buffers that may be waiting to be written */
@@ -18,14 +18,13 @@ struct memory_plan {
 };
 
 /* The largest waves that fit or, if none does, the smallest that there can be. */
-struct memory_plan memory_plan_of(const struct run_info *info, enum backend backend);
+struct memory_plan memory_plan_of(const struct run_info *info, enum ising_backend backend);
 /* Fails, with the bytes needed and free, unless the plan fits. */
 void memory_plan_check(const struct memory_plan *plan, const struct job *job);
 
-/* The job's chains from `first` on, for free(), with the keys that `info` has for them. */
-struct chain *wave_chains(const struct run_info *info, size_t first, size_t count);
-struct batch_spec wave_spec(const struct job *job, const struct memory_plan *plan,
-                            const struct chain *chains, size_t count);
+/* For the job's chains from `first` on, with the keys that `info` has for them. */
+struct ising_spec wave_spec(const struct run_info *info, const struct memory_plan *plan,
+                            size_t first, size_t count);
 
 struct disk_plan {
     double output; /* bytes of the finished file */

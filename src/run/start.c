@@ -1,10 +1,9 @@
 #include "run/start.h"
 
 #include "fail.h"
-#include "system/hash.h"
 #include "number.h"
-#include "system/packed.h"
 #include "store/output.h"
+#include "system/packed.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -62,7 +61,7 @@ static int compare_matches(const void *first, const void *second)
 
 static struct match match_of(const struct run_info *info, size_t row, bool by_point)
 {
-    const struct chain_label *chain = &info->chains[row];
+    const struct ising_chain *chain = &info->chains[row];
     return (struct match){by_point ? chain->T : 0, by_point ? chain->h : 0, chain->sample,
                           chain->replica, row};
 }
@@ -130,13 +129,12 @@ static void take_lattices(struct reader *source, struct run_info *info, struct a
     const struct array_shape *shape = &layout.of[ARRAY_FINAL_SPINS];
     struct lattice_cache cache = {source, UINT64_MAX, allocate(source->layout.band, size)};
     uint8_t *packed = allocate(layout.band, size);
-    struct ladder_state *fresh = allocate(layout.band, sizeof *fresh);
+    struct ising_ladder_state *fresh = allocate(layout.band, sizeof *fresh);
     for (uint64_t band = 0; band < shape_bands(shape); band++) {
         for (size_t row = 0; row < shape_band_rows(shape, band); row++) {
             size_t c = band * layout.band + row;
             memcpy(packed + row * size, source_lattice(&cache, rows[c]), size);
-            info->chains[c].key =
-                job_chain_key(&info->job, c, hash_bytes(0, packed + row * size, size));
+            info->chains[c].key = job_chain_key(&info->job, c, packed + row * size);
         }
         if (file)
             array_file_write_lattices(

@@ -49,7 +49,7 @@ static void plan_jobs(struct survey *survey)
 static bool inherit(struct config *config, const struct config *stored, struct error *error)
 {
     config_resume_from(config, stored);
-    return config->start != START_FILE || stored->start != START_FILE ||
+    return config->start != ISING_GIVEN || stored->start != ISING_GIVEN ||
            config_inherit_disorder(config, stored, error);
 }
 
@@ -170,15 +170,16 @@ static char *obstacle(const struct target *target, bool needs_this_build)
                            ", with %zu of them). " OTHER_OUTPUT_ADVICE,
                            saved->shard, saved->n_shards, saved->job.n_chains);
     bool is_other_build = needs_this_build && strcmp(saved->build, build_name()) != 0;
-    if (is_finished(target) && (is_other_build || saved->trajectory_version != TRAJECTORY_VERSION))
+    if (is_finished(target) &&
+        (is_other_build || saved->trajectory_version != ISING_TRAJECTORY_VERSION))
         return text_format("is finished, but was written by another build (%s; this is %s). See "
                            "its results with `ising summary`, or pass --overwrite to run it again",
                            saved->build, build_name());
-    if (saved->trajectory_version != TRAJECTORY_VERSION)
+    if (saved->trajectory_version != ISING_TRAJECTORY_VERSION)
         return text_format("has trajectory_version %d and this build has %d, so it would go on "
                            "differently. Use the build that began it (%s), or pass --overwrite to "
                            "start again",
-                           saved->trajectory_version, TRAJECTORY_VERSION, saved->build);
+                           saved->trajectory_version, ISING_TRAJECTORY_VERSION, saved->build);
     if (!target->saved->is_checkpoint &&
         (!saved->has_final_spins || saved->n_chains != saved->job.n_chains))
         return text_format("was collected from chains at different sweeps, and cannot be "
@@ -277,7 +278,7 @@ static void begin_afresh(struct survey *survey)
         survey->shown_config = config_text(config);
         config_set_seed(config, random_word());
     }
-    if (config->start == START_FILE) {
+    if (config->start == ISING_GIVEN) {
         survey->start = start_open(config->start_file, survey->targets[0].path);
         struct error error;
         if (!config_inherit_disorder(config, reader_info(survey->start)->job.config, &error))
@@ -313,7 +314,7 @@ static void verify_saved(const struct survey *survey, const struct target *targe
 
 bool target_needs_start(const struct target *target)
 {
-    return target->job.config->start == START_FILE && target->action != ACTION_KEEP &&
+    return target->job.config->start == ISING_GIVEN && target->action != ACTION_KEEP &&
            (!target->saved || start_first_lacking(target->saved) < target->job.n_chains);
 }
 

@@ -129,7 +129,7 @@ void health_add_chain(struct health *health, const struct trace *trace, const st
     cohort->settling_sweeps = fmin(cohort->settling_sweeps, file->settling_sweeps);
     cohort->changes += trace->changes;
     /* Where no spin feels a local field, every flip is certain and the energy stays at zero. */
-    cohort->n_cycling += file->update == UPDATE_METROPOLIS && trace->bond_energy == 0 &&
+    cohort->n_cycling += file->update == ISING_METROPOLIS && trace->bond_energy == 0 &&
                          !trace->changes && trace->length >= CHANGES_NEEDED;
     for (int i = 0; i < FLUCTUATING_COUNT; i++)
         if (is_watched(point, i) || (i == QUANTITY_M && point_has_disorder(point)))

@@ -16,7 +16,7 @@ struct traffic {
 /* For free(): how much a cumulative series grew from the first kept measurement to the last. */
 static int64_t *read_growth(struct reader *reader, const struct pool_file *file, enum series series)
 {
-    union measurement *ends = allocate(2 * file->n_chains, sizeof *ends);
+    union ising_value *ends = allocate(2 * file->n_chains, sizeof *ends);
     struct block block = {0, file->n_chains, file->first, 1};
     reader_series(reader, series, block, ends);
     block.first += file->count - 1;

@@ -27,7 +27,8 @@ enum quantity {
 };
 
 /* The series that quantities are made of. */
-#define QUANTITY_SERIES (~(SERIES_BIT(SERIES_SWAPS) | SERIES_BIT(SERIES_ROUND_TRIPS)))
+#define QUANTITY_SERIES \
+    (~(SERIES_BIT(SERIES_SWAPS) | SERIES_BIT(SERIES_ROUND_TRIPS) | SERIES_BIT(SERIES_CORRELATION)))
 
 struct quantities {
     double of[QUANTITY_COUNT];
@@ -97,8 +98,8 @@ static inline struct quantities piece_quantities(const struct piece *piece, size
     double m = (double)piece->of[SERIES_MAGNETIZATION][k].total * per_site;
     double q =
         piece->of[SERIES_OVERLAP] ? (double)piece->of[SERIES_OVERLAP][k].total * per_site : 0;
-    const union measurement *f = piece->of[SERIES_STRUCTURE_FACTOR];
-    const union measurement *f_q = piece->of[SERIES_OVERLAP_STRUCTURE_FACTOR];
+    const union ising_value *f = piece->of[SERIES_STRUCTURE_FACTOR];
+    const union ising_value *f_q = piece->of[SERIES_OVERLAP_STRUCTURE_FACTOR];
     return (struct quantities){{[QUANTITY_E] = piece_energy(piece, k, point) * per_site,
                                 [QUANTITY_M] = m,
                                 [QUANTITY_ABS_M] = __builtin_fabs(m),

@@ -1,9 +1,9 @@
 #include "stats/pool.h"
 
 #include "fail.h"
-#include "system/hash.h"
 #include "integers.h"
 #include "stats/shard_roll.h"
+#include "system/hash.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -117,7 +117,7 @@ static void index_add(struct index *index, uint32_t file, const struct run_info 
         index->entries = reallocate(index->entries, index->capacity, sizeof *index->entries);
     }
     for (uint32_t c = 0; c < info->n_chains; c++) {
-        const struct chain_label *label = &info->chains[c];
+        const struct ising_chain *label = &info->chains[c];
         origin->beta[c] = label->beta;
         index->entries[index->n_entries++] =
             (struct entry){label->T, label->h, label->key, file, c, label->sample, label->replica};
@@ -278,13 +278,13 @@ struct pool *pool_open(struct pool_request request)
             .count = info->n_chains ? info->measurements.count - discarded : 0,
             .measure_every = info->measurements.every,
             .settling_sweeps =
-                info->job.config->start == START_FILE
+                info->job.config->start == ISING_GIVEN
                     ? INFINITY
                     : (double)(info->measurements.first + discarded * info->measurements.every),
             .update = info->update,
             .exchange_every = info->exchange_every,
             .flip_every = info->job.size->flip_every,
-            .has_cold_start = info->job.config->start == START_COLD,
+            .has_cold_start = info->job.config->start == ISING_COLD,
             .n_chains = info->n_chains,
             .members = allocate(info->n_chains, sizeof *file->members)};
         any_discarded |= discarded > 0;

@@ -29,7 +29,7 @@ struct pool_file {
     uint64_t first, count; /* the measurements that are not discarded */
     uint64_t measure_every;
     double settling_sweeps; /* before the first of them; INFINITY after a start from a file */
-    enum update update;
+    enum ising_update update;
     uint64_t exchange_every, flip_every;
     bool has_cold_start;
     size_t n_chains;
@@ -66,10 +66,10 @@ struct piece {
     size_t chain;
     uint64_t first;
     size_t count;
-    const union measurement *of[SERIES_COUNT]; /* NULL for a series that is not read */
+    const union ising_value *of[SERIES_COUNT]; /* NULL for a series that is not read */
     bool has_flips;
     /* With flips and overlaps, the FIELD_SERIES of the chain that overlaps are taken with. */
-    const union measurement *partner[SERIES_COUNT];
+    const union ising_value *partner[SERIES_COUNT];
 };
 
 #define FIELD_SERIES (SERIES_BIT(SERIES_MAGNETIZATION) | SERIES_BIT(SERIES_FIELD_ALIGNMENT))
@@ -80,7 +80,7 @@ void pool_scan(const struct pool_file *file, unsigned series, size_t band,
                void (*visit)(void *context, const struct piece *piece), void *context);
 
 /* -sum (h + h_i) s_i, at measurement k. */
-static inline double series_field_energy(const union measurement *const of[SERIES_COUNT], size_t k,
+static inline double series_field_energy(const union ising_value *const of[SERIES_COUNT], size_t k,
                                          const struct point *point)
 {
     double energy = -point->h * (double)of[SERIES_MAGNETIZATION][k].total;

@@ -14,12 +14,12 @@ static uint64_t next_multiple(uint64_t from, uint64_t step, uint64_t limit)
 /* Reads, in the place of each chain of the block, the series of its partner. That is the next
  * replica, one ladder further on in its group, or for the last replica the first. */
 static void read_partners(struct reader *reader, enum series series, struct block block,
-                          union measurement *values)
+                          union ising_value *values)
 {
     const struct job *job = &reader_info(reader)->job;
     size_t group = job->group_chains, step = group / job->size->replicas;
     if (block.chain % group == 0 && block.n_chains % group == 0) {
-        union measurement *own = allocate(block.n_chains * block.count, sizeof *own);
+        union ising_value *own = allocate(block.n_chains * block.count, sizeof *own);
         reader_series(reader, series, block, own);
         for (size_t c = 0; c < block.n_chains; c++)
             memcpy(values + c * block.count,
@@ -39,7 +39,7 @@ static void read_partners(struct reader *reader, enum series series, struct bloc
 
 /* Room for a block of each series that is read; NULL for the others. */
 struct buffers {
-    union measurement *own[SERIES_COUNT], *partner[SERIES_COUNT];
+    union ising_value *own[SERIES_COUNT], *partner[SERIES_COUNT];
 };
 
 static void read_block(struct reader *reader, struct block block, const struct buffers *buffers)
@@ -76,9 +76,9 @@ void pool_scan(const struct pool_file *file, unsigned series, size_t band,
     struct buffers buffers = {0};
     for (int s = 0; s < SERIES_COUNT; s++) {
         if (series & SERIES_BIT(s))
-            buffers.own[s] = allocate(tile.n_chains * tile.count, sizeof(union measurement));
+            buffers.own[s] = allocate(tile.n_chains * tile.count, sizeof(union ising_value));
         if (mirrors_overlaps && series & FIELD_SERIES & SERIES_BIT(s))
-            buffers.partner[s] = allocate(tile.n_chains * tile.count, sizeof(union measurement));
+            buffers.partner[s] = allocate(tile.n_chains * tile.count, sizeof(union ising_value));
     }
 
     uint64_t end = file->first + file->count;

@@ -115,7 +115,9 @@ static void record_correlations(const struct quench_scan *scan, struct reader *r
     int64_t *sums = allocate(band * file->count, n_distances * sizeof *sums);
     for (size_t chain = 0; chain < file->n_chains; chain += band) {
         size_t n_chains = least(file->n_chains - chain, band);
-        reader_correlation(reader, (struct block){chain, n_chains, file->first, file->count}, sums);
+        reader_series(reader, SERIES_CORRELATION,
+                      (struct block){chain, n_chains, file->first, file->count},
+                      (union ising_value *)sums);
         for (size_t i = 0; i < n_chains * file->count; i++) {
             double weight;
             double *record = chain_record(scan, chain + i / file->count, i % file->count, &weight);

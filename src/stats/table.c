@@ -2,11 +2,11 @@
 
 #include "fail.h"
 #include "integers.h"
-#include "system/packed.h"
 #include "stats/branches.h"
 #include "stats/ladder.h"
 #include "stats/merge.h"
 #include "stats/quench.h"
+#include "system/packed.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 
 #include "fail.h"
 #include "integers.h"
-#include "system/packed.h"
 #include "stats/autocorrelation.h"
+#include "system/packed.h"
 
 #include <math.h>
 
@@ -32,7 +32,7 @@ struct trace *trace_create(const struct point *point, uint64_t length)
 
 static void record_changes(struct trace *trace, const struct piece *piece)
 {
-    const union measurement *energies = piece->of[SERIES_BOND_ENERGY];
+    const union ising_value *energies = piece->of[SERIES_BOND_ENERGY];
     uint64_t changes = piece->first && energies[0].total != trace->bond_energy;
     for (size_t k = 1; k < piece->count; k++)
         changes += energies[k].total != energies[k - 1].total;

@@ -2,9 +2,9 @@
 #include "commands.h"
 #include "fail.h"
 #include "integers.h"
-#include "system/packed.h"
 #include "store/output.h"
 #include "store/unfinished.h"
+#include "system/packed.h"
 #include "text.h"
 
 #include <getopt.h>

@@ -12,22 +12,20 @@
 #include <time.h>
 #include <unistd.h>
 
-enum label_type { LABEL_REAL, LABEL_SMALL, LABEL_INDEX, LABEL_KEY };
+enum label_type { LABEL_REAL, LABEL_SMALL, LABEL_KEY };
 
-/* A field of struct chain_label. The first is the scale of the others. */
+/* A field of struct ising_chain. */
 static const struct label {
     const char *name, *meaning;
     enum label_type type;
     size_t offset;
 } labels[] = {
-    {"chain", "index among the chains of the whole run", LABEL_INDEX,
-     offsetof(struct chain_label, index)},
-    {"T", "temperature", LABEL_REAL, offsetof(struct chain_label, T)},
-    {"beta", "inverse temperature", LABEL_REAL, offsetof(struct chain_label, beta)},
-    {"h", "uniform field", LABEL_REAL, offsetof(struct chain_label, h)},
-    {"sample", "disorder sample", LABEL_SMALL, offsetof(struct chain_label, sample)},
-    {"replica", "replica", LABEL_SMALL, offsetof(struct chain_label, replica)},
-    {"key", "key of the random streams", LABEL_KEY, offsetof(struct chain_label, key)},
+    {"T", "temperature", LABEL_REAL, offsetof(struct ising_chain, T)},
+    {"beta", "inverse temperature", LABEL_REAL, offsetof(struct ising_chain, beta)},
+    {"h", "uniform field", LABEL_REAL, offsetof(struct ising_chain, h)},
+    {"sample", "disorder sample", LABEL_SMALL, offsetof(struct ising_chain, sample)},
+    {"replica", "replica", LABEL_SMALL, offsetof(struct ising_chain, replica)},
+    {"key", "key of the random streams", LABEL_KEY, offsetof(struct ising_chain, key)},
 };
 enum { LABEL_COUNT = sizeof labels / sizeof *labels };
 
@@ -90,6 +88,18 @@ static void write_label(const struct h5_file *file, const struct run_info *info,
     free(values);
 }
 
+static void write_chain_numbers(const struct h5_file *file, const struct run_info *info)
+{
+    uint64_t *numbers = allocate(info->n_chains, sizeof *numbers);
+    for (size_t c = 0; c < info->n_chains; c++)
+        numbers[c] = info->job.first_chain + c;
+    hid_t list =
+        h5_write_list(file, "chain", H5T_STD_I64LE, H5T_NATIVE_UINT64, numbers, info->n_chains);
+    h5_write_text(file, list, "long_name", "index among the chains of the whole run");
+    h5_check(file, H5Dclose(list));
+    free(numbers);
+}
+
 void header_write(struct array_file *arrays, const struct run_info *info)
 {
     const struct h5_file *file = &arrays->h5;
@@ -109,6 +119,7 @@ void header_write(struct array_file *arrays, const struct run_info *info)
     write_whole(file, "sweeps_done", info->sweeps_done);
     write_whole(file, "finished", info->state == RUN_FINISHED);
     write_provenance(file, info);
+    write_chain_numbers(file, info);
     for (int i = 0; i < LABEL_COUNT; i++)
         write_label(file, info, &labels[i]);
     h5_unlock();
@@ -139,9 +150,9 @@ void header_write_scales(struct array_file *arrays, const struct run_info *info)
 {
     const struct h5_file *file = &arrays->h5;
     h5_lock();
-    for (int i = 1; i < LABEL_COUNT; i++) {
+    for (int i = 0; i < LABEL_COUNT; i++) {
         hid_t list = h5_check(file, H5Dopen2(file->id, labels[i].name, H5P_DEFAULT));
-        attach_scale(file, info, list, 0, labels[0].name, info->n_chains);
+        attach_scale(file, info, list, 0, "chain", info->n_chains);
         h5_check(file, H5Dclose(list));
     }
     /* Backwards, since the arrays that are scales come last. */
@@ -235,7 +246,7 @@ static void check_format(const struct h5_file *file)
 static void read_share(const struct h5_file *file, struct header *header, struct job *job)
 {
     size_t count = 0;
-    uint64_t *chains = h5_read_list(file, labels[0].name, H5T_NATIVE_UINT64, &count);
+    uint64_t *chains = h5_read_list(file, "chain", H5T_NATIVE_UINT64, &count);
     job->n_chains = read_whole(file, "chains", job->run_chains);
     job->first_chain = chains && count ? chains[0] : UNKNOWN_CHAIN;
     free(chains);
@@ -256,7 +267,7 @@ static struct job read_job(const struct h5_file *file, struct header *header)
     if (!header->config)
         fail("%s is damaged: %s", file->path, error.text);
     const struct size_config *size =
-        config_size(header->config, (int)read_whole(file, "L", MAX_SIDE));
+        config_size(header->config, (int)read_whole(file, "L", ISING_MAX_L));
     struct shard shard = {.count = (uint32_t)read_whole(file, "shards", MAX_SHARDS)};
     if (!size || !header->config->has_seed || shard.count == 0)
         fail("%s is damaged: its attributes contradict its stored config", file->path);

@@ -2,7 +2,6 @@
 
 #include "integers.h"
 #include "system/packed.h"
-#include "store/series.h"
 
 #include <math.h>
 
@@ -85,19 +84,14 @@ static void lay_out_chains(struct layout *layout, const struct run_info *info)
 {
     struct array_shape *shape;
     for (int s = 0; s < SERIES_COUNT; s++) {
-        const struct series_kind *kind = &series_kinds[s];
+        const struct observable *kind = &observables[s];
         shape = declare(&layout->of[s], kind->name, kind->meaning,
-                        kind->is_real ? ELEMENT_REAL : ELEMENT_INT64, info->series & SERIES_BIT(s));
+                        kind->real_of ? ELEMENT_REAL : ELEMENT_INT64, info->series & SERIES_BIT(s));
         add_axis(shape, "chain", info->n_chains, layout->band);
-        add_columns(shape, "sweep", info->measurements.count, layout->width);
+        add_columns(shape, "sweep", info->measurements.count, kind->axis ? 1 : layout->width);
+        if (kind->axis)
+            add_axis(shape, kind->axis, series_length(s, info->side), series_length(s, info->side));
     }
-
-    uint64_t distances = (uint64_t)info->side / 2 + 1;
-    shape = declare(&layout->of[ARRAY_CORRELATION], "correlation",
-                    "sum s(x, y, z) s(x, y, z + distance)", ELEMENT_INT64, info->is_quench);
-    add_axis(shape, "chain", info->n_chains, layout->band);
-    add_columns(shape, "sweep", info->measurements.count, 1);
-    add_axis(shape, "distance", distances, distances);
 
     shape = declare(&layout->of[ARRAY_SPINS], "spins", "snapshots", ELEMENT_SIGN, true);
     add_axis(shape, "chain", info->n_chains, layout->band);

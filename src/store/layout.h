@@ -11,8 +11,7 @@
 
 /* An enum series is also the enum array of that series. */
 enum array {
-    ARRAY_CORRELATION = SERIES_COUNT,
-    ARRAY_SPINS,
+    ARRAY_SPINS = SERIES_COUNT,
     ARRAY_FINAL_SPINS,
     ARRAY_LADDER_STATE,
     CHAIN_ARRAYS, /* those above have a row for each chain; the rest follow from the config */
@@ -27,7 +26,7 @@ enum element { ELEMENT_INT64, ELEMENT_REAL, ELEMENT_SIGN };
 
 #define MAX_RANK 5
 #define BOND_AXES 3
-#define LADDER_FIELDS (sizeof(struct ladder_state) / sizeof(int64_t))
+#define LADDER_FIELDS (sizeof(struct ising_ladder_state) / sizeof(int64_t))
 
 struct array_shape {
     bool is_present;

@@ -1,9 +1,9 @@
 #include "store/output.h"
 
 #include "fail.h"
-#include "system/packed.h"
 #include "store/additions.h"
 #include "store/unfinished.h"
+#include "system/packed.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,14 +50,11 @@ static uint8_t *draw_disorder(const struct run_info *info, const struct array_sh
 {
     size_t rows = shape_band_rows(shape, place.band), size = packed_bytes(info->side);
     uint8_t *packed = allocate(rows, size);
-    for (size_t row = 0; row < rows; row++) {
-        uint32_t sample = info->samples[place.band * shape->chunk[0] + row];
-        if (place.array == ARRAY_BONDS)
-            disorder_bonds(&info->disorder, info->side, sample, (int)place.column,
-                           packed + row * size);
-        else
-            disorder_field_signs(&info->disorder, info->side, sample, packed + row * size);
-    }
+    for (size_t row = 0; row < rows; row++)
+        run_info_draw_disorder(info, place.band * shape->chunk[0] + row,
+                               place.array == ARRAY_BONDS ? ISING_BONDS_X + (int)place.column
+                                                          : ISING_FIELD_SIGNS,
+                               packed + row * size);
     return packed;
 }
 

@@ -83,14 +83,9 @@ static void read_block(struct reader *reader, enum array array, struct block blo
 }
 
 void reader_series(struct reader *reader, enum series series, struct block block,
-                   union measurement *values)
+                   union ising_value *values)
 {
     read_block(reader, (enum array)series, block, values);
-}
-
-void reader_correlation(struct reader *reader, struct block block, int64_t *sums)
-{
-    read_block(reader, ARRAY_CORRELATION, block, sums);
 }
 
 void reader_spins(struct reader *reader, uint64_t snapshot, size_t chain, size_t n_chains,
@@ -113,7 +108,7 @@ void reader_field_signs(struct reader *reader, size_t row, uint8_t *packed)
 {
     const struct run_info *info = &reader->header.info;
     if (reader->is_checkpoint)
-        disorder_field_signs(&info->disorder, info->side, info->samples[row], packed);
+        run_info_draw_disorder(info, row, ISING_FIELD_SIGNS, packed);
     else
         source_read_lattices(reader, ARRAY_FIELD_SIGNS, 0, row, 1, packed);
 }
@@ -122,7 +117,7 @@ void reader_bonds(struct reader *reader, size_t row, int axis, uint8_t *packed)
 {
     const struct run_info *info = &reader->header.info;
     if (reader->is_checkpoint)
-        disorder_bonds(&info->disorder, info->side, info->samples[row], axis, packed);
+        run_info_draw_disorder(info, row, ISING_BONDS_X + axis, packed);
     else
         source_read_lattices(reader, ARRAY_BONDS, (uint64_t)axis, row, 1, packed);
 }

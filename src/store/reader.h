@@ -35,11 +35,10 @@ const struct run_info *reader_info(const struct reader *reader);
  * Tiles may be visited in any order at the same speed. */
 struct block reader_tile(const struct reader *reader);
 
-/* values[c * block.count + k] is measurement block.first + k of chain block.chain + c. */
+/* values[c * block.count + k] is measurement block.first + k of chain block.chain + c, or
+ * as many values as the series has along an axis of its own. */
 void reader_series(struct reader *reader, enum series series, struct block block,
-                   union measurement *values);
-/* sums[(c * block.count + k) * (L/2 + 1) + r], as batch_correlation gave them. Quenches only. */
-void reader_correlation(struct reader *reader, struct block block, int64_t *sums);
+                   union ising_value *values);
 
 /* Lattices of n_chains chains from `chain` on, each of packed_bytes(L) (see packed.h), one after
  * the other. Tiny lattices share a chunk, so read them reader_lattice_run() chains at a time. */

@@ -42,7 +42,7 @@ struct run_info run_info_outline(const struct job *job)
     struct run_info info = {
         .job = *job,
         .id = random_word() | 1, /* 0 stands for a file whose id cannot be read */
-        .trajectory_version = TRAJECTORY_VERSION,
+        .trajectory_version = ISING_TRAJECTORY_VERSION,
         .side = job->size->side,
         .seed = config->seed,
         .update = config->update,
@@ -66,11 +66,8 @@ struct run_info run_info_create(const struct job *job)
 {
     struct run_info info = run_info_outline(job);
     info.chains = allocate(job->n_chains, sizeof *info.chains);
-    for (size_t c = 0; c < job->n_chains; c++) {
-        struct chain_identity is = job_chain(job, c);
-        info.chains[c] =
-            (struct chain_label){is.T, is.beta, is.h, is.sample, is.replica, .index = is.index};
-    }
+    for (size_t c = 0; c < job->n_chains; c++)
+        info.chains[c] = job_chain(job, c);
     if (config_has_disorder(job->config))
         list_samples(&info);
     return info;
@@ -80,6 +77,15 @@ void run_info_free(struct run_info *info)
 {
     free(info->chains);
     free(info->samples);
+}
+
+void run_info_draw_disorder(const struct run_info *info, size_t row, enum ising_signs which,
+                            uint8_t *packed)
+{
+    struct ising_chain chain = info->chains[0];
+    chain.sample = info->samples[row];
+    ising_draw_disorder(&(struct ising_system){.L = info->side, info->disorder.seed}, &chain, which,
+                        packed);
 }
 
 uint64_t events_stored(const struct schedule *schedule, uint64_t sweep)

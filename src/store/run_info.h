@@ -10,13 +10,6 @@ enum run_state {
     RUN_BEING_REPLACED, /* the old file is read; a run with --overwrite has not finished */
 };
 
-struct chain_label {
-    double T, beta, h; /* T = INFINITY at beta = 0, and the reverse */
-    uint32_t sample, replica;
-    uint64_t key;   /* equal keys mean the same chain */
-    uint64_t index; /* its place among the chains of the whole run, over all shards */
-};
-
 struct run_info {
     const char *path;
     enum run_state state;
@@ -31,20 +24,20 @@ struct run_info {
 
     int side;
     uint64_t seed;
-    enum update update;
+    enum ising_update update;
     struct disorder disorder;
     uint64_t thermalize, sweeps; /* as asked for */
     uint64_t sweeps_done;        /* thermalisation included; final lattices are of this sweep */
     uint64_t exchange_every;     /* 0 without tempering */
-    bool is_quench;              /* then it has a correlation */
-    bool has_final_spins;        /* a finished run always has */
-    unsigned series;             /* the set of SERIES_BIT()s that it holds */
+    bool is_quench;
+    bool has_final_spins; /* a finished run always has */
+    unsigned series;      /* the set of SERIES_BIT()s that it holds */
 
     uint32_t shard, n_shards; /* 0 and 1 for a whole run */
     uint64_t n_run_chains;    /* of the whole run, over all shards */
     /* 0 in an empty shard. An unfinished run in waves shows the chains that have got furthest. */
     size_t n_chains;
-    struct chain_label *chains;
+    struct ising_chain *chains;
     size_t n_samples;  /* disorder samples stored; 0 without disorder */
     uint32_t *samples; /* their indices, ascending */
 
@@ -58,6 +51,9 @@ struct run_info run_info_create(const struct job *job);
 struct run_info run_info_outline(const struct job *job);
 /* Frees the chains and samples: the rest is borrowed. */
 void run_info_free(struct run_info *info);
+
+void run_info_draw_disorder(const struct run_info *info, size_t row, enum ising_signs which,
+                            uint8_t *packed);
 
 /* Sets these two fields and those that follow from them. */
 void run_info_set_progress(struct run_info *info, size_t n_chains, uint64_t sweeps_done);

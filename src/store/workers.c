@@ -1,7 +1,7 @@
 #include "store/workers.h"
 
-#include "fail.h"
 #include "cpu/host_limits.h"
+#include "fail.h"
 #include "integers.h"
 #include "system/packed.h"
 

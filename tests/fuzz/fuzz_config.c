@@ -28,7 +28,7 @@ static void check_round_trip(const struct config *config, struct shard shard)
     struct job a = plan_job(config, config->sizes, shard), b = plan_job(back, back->sizes, shard);
     require(!job_differences(&a, &b, OVERLOOK_START_PATH), "the job changed", text);
     require(!a.n_chains ||
-                job_chain_key(&a, a.n_chains - 1, 0) == job_chain_key(&b, b.n_chains - 1, 0),
+                job_chain_key(&a, a.n_chains - 1, NULL) == job_chain_key(&b, b.n_chains - 1, NULL),
             "a key changed", text);
     char *path = job_output_path(&a);
     require(job_is_shard_path(&a, path, &shard) == (shard.count > 0), "misread the name", path);

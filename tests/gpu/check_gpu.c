@@ -12,7 +12,7 @@ static int run_trials(const struct trial *trials, const char *(*differs)(struct 
     int failures = 0;
     for (; trials->side; trials++) {
         struct trial trial = *trials;
-        trial.backend = BACKEND_CUDA;
+        trial.backend = ISING_CUDA;
         trial.poison = true;
         const char *difference = differs(trial);
         if (difference)
@@ -118,8 +118,9 @@ int main(int argc, char **argv)
         {"awkward", survives_awkward_sizes}, {"launch", launches_32_by_4_by_4},
         {"overlap", overlaps_its_launches},  {"stream", draws_unlike_curand},
     };
-    const char *unusable = backend_unusable(BACKEND_CUDA);
-    if (unusable)
+    struct ising_hardware gpu;
+    char unusable[ISING_ERROR_SIZE];
+    if (!ising_hardware(ISING_CUDA, &gpu, unusable))
         fail("these checks need a GPU: %s", unusable);
     for (size_t i = 0; i < sizeof checks / sizeof checks[0]; i++)
         if (argc == 2 && strcmp(argv[1], checks[i].name) == 0)

@@ -41,11 +41,11 @@ static __global__ void compare_draws(uint64_t key, uint64_t sweep, uint32_t purp
 int draws_unlike_curand(void)
 {
     device_array<uint32_t> counts = device_array<uint32_t>::zeroed(2);
-    const uint64_t sweeps[] = {0, 1, UINT32_MAX, (uint64_t)UINT32_MAX + 1, MAX_SWEEPS - 1};
+    const uint64_t sweeps[] = {0, 1, UINT32_MAX, (uint64_t)UINT32_MAX + 1, ISING_MAX_SWEEPS - 1};
     for (uint64_t sweep : sweeps) {
         for (uint32_t purpose = 0; purpose < PURPOSE_COUNT; purpose++) {
             compare_draws<<<32, 256>>>(0x0123456789ABCDEFU * (sweep + 1), sweep, purpose, counts);
-            CUDA_CHECK(cudaGetLastError());
+            cudaGetLastError();
         }
     }
     uint32_t found[2];

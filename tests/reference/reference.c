@@ -130,27 +130,28 @@ static int8_t *uniform_signs(int side, int8_t sign)
     return signs;
 }
 
-struct reference reference_create(const struct batch_spec *spec, bool hot)
+struct reference reference_create(const struct ising_spec *spec)
 {
-    int side = spec->side;
+    int side = spec->system.L;
     struct reference reference = {*spec, calloc(spec->n_chains, sizeof *reference.chains), 0};
-    philox4x32_ctr_t mixed = draw((struct address){spec->disorder.seed, 0, DISORDER_KEY, side}, 0);
+    philox4x32_ctr_t mixed =
+        draw((struct address){spec->system.disorder_seed, 0, DISORDER_KEY, side}, 0);
     uint64_t disorder_key = mixed.v[0] + ((uint64_t)mixed.v[1] << 32);
     for (size_t c = 0; c < spec->n_chains; c++) {
         struct reference_chain *it = &reference.chains[c];
         it->chain = spec->chains[c];
         it->spins = uniform_signs(side, it->chain.h < 0 ? -1 : 1);
-        if (hot)
+        if (spec->start == ISING_HOT)
             draw_signs((struct address){it->chain.key, 0, HOT_START, 0}, -1, side, it->spins);
         it->field = uniform_signs(side, 1);
-        if (spec->disorder.random_field != 0)
+        if (it->chain.random_field != 0)
             draw_signs((struct address){disorder_key, it->chain.sample, FIELD, 0}, -1, side,
                        it->field);
         for (uint32_t axis = 0; axis < 3; axis++) {
             it->bonds[axis] = uniform_signs(side, 1);
-            if (spec->disorder.negative_bonds > 0)
+            if (it->chain.negative_bonds > 0)
                 draw_signs((struct address){disorder_key, it->chain.sample, BONDS + axis, 0},
-                           spec->disorder.negative_bonds, side, it->bonds[axis]);
+                           it->chain.negative_bonds, side, it->bonds[axis]);
         }
     }
     return reference;
@@ -180,13 +181,13 @@ static int coupled_neighbours(const struct reference_chain *it, int side, int x,
     return sum;
 }
 
-static void update_site(const struct batch_spec *spec, struct reference_chain *it, int x, int y,
+static void update_site(const struct ising_spec *spec, struct reference_chain *it, int x, int y,
                         int z, struct lot lot)
 {
-    size_t site = site_at(spec->side, x, y, z);
-    double field = coupled_neighbours(it, spec->side, x, y, z) +
-                   (it->chain.h + spec->disorder.random_field * it->field[site]);
-    if (spec->update == UPDATE_METROPOLIS) {
+    size_t site = site_at(spec->system.L, x, y, z);
+    double field = coupled_neighbours(it, spec->system.L, x, y, z) +
+                   (it->chain.h + it->chain.random_field * it->field[site]);
+    if (spec->update == ISING_METROPOLIS) {
         double cost = 2 * it->spins[site] * field;
         if (cost <= 0 || happens(lot, exp(-it->chain.beta * cost)))
             it->spins[site] = (int8_t)-it->spins[site];
@@ -206,7 +207,7 @@ static uint32_t colour_of(int side, int x, int y, int z)
 static void update_colour(const struct reference *reference, struct reference_chain *it,
                           uint32_t colour)
 {
-    int side = reference->spec.side, columns = (side + 31) / 32, strips = (side + 1) / 2;
+    int side = reference->spec.system.L, columns = (side + 31) / 32, strips = (side + 1) / 2;
     for (int tid = 0; tid < columns * strips * ((side + 3) / 4); tid++) {
         struct lot lots[4][32];
         draw_lots((struct address){it->chain.key, reference->sweeps_done, colour, tid}, lots);
@@ -222,10 +223,10 @@ static void update_colour(const struct reference *reference, struct reference_ch
 
 static double hamiltonian(const struct reference *reference, size_t c)
 {
-    return reference_measure(reference, c, SERIES_BOND_ENERGY) -
-           reference->chains[c].chain.h * reference_measure(reference, c, SERIES_MAGNETIZATION) -
-           reference->spec.disorder.random_field *
-               reference_measure(reference, c, SERIES_FIELD_ALIGNMENT);
+    return reference_measure(reference, c, SERIES_BOND_ENERGY, 0) -
+           reference->chains[c].chain.h * reference_measure(reference, c, SERIES_MAGNETIZATION, 0) -
+           reference->chains[c].chain.random_field *
+               reference_measure(reference, c, SERIES_FIELD_ALIGNMENT, 0);
 }
 
 static double uniform_at(struct address at)
@@ -245,23 +246,26 @@ static void turn_over(struct reference_chain *it, int side)
 static void offer_flip(struct reference *reference, size_t c)
 {
     struct reference_chain *it = &reference->chains[c];
-    const struct batch_spec *spec = &reference->spec;
-    if (it->chain.h == 0 && spec->disorder.random_field == 0 && !spec->flips_without_field)
+    const struct ising_spec *spec = &reference->spec;
+    uint64_t every = spec->flip_every;
+    if (every == 0 && (it->chain.h != 0 || it->chain.random_field != 0))
+        every = it->chain.random_field != 0 && spec->system.L <= 16 ? 10 : 100;
+    if (every == 0 || reference->sweeps_done % every != 0)
         return;
     double before = hamiltonian(reference, c);
-    turn_over(it, spec->side);
+    turn_over(it, spec->system.L);
     double rise = hamiltonian(reference, c) - before;
     double higher = rise == 0 ? 0.5 : 1 / (1 + exp(it->chain.beta * fabs(rise)));
     double uniform = uniform_at((struct address){it->chain.key, reference->sweeps_done, FLIP, 0});
     if (rise >= 0 ? uniform >= higher : uniform < higher)
-        turn_over(it, spec->side);
+        turn_over(it, spec->system.L);
 }
 
 static void offer_swap(struct reference *reference, size_t c, uint64_t round)
 {
     struct reference_chain *cold = &reference->chains[c];
-    struct reference_chain *hot = &reference->chains[cold->chain.hotter];
-    double rise = hamiltonian(reference, (size_t)cold->chain.hotter) - hamiltonian(reference, c);
+    struct reference_chain *hot = cold + 1;
+    double rise = hamiltonian(reference, c + 1) - hamiltonian(reference, c);
     double uniform = uniform_at((struct address){cold->chain.key, round, EXCHANGE, 0});
     if (rise <= 0 || uniform < exp(-(cold->chain.beta - hot->chain.beta) * rise)) {
         struct reference_chain was = *cold;
@@ -271,38 +275,46 @@ static void offer_swap(struct reference *reference, size_t c, uint64_t round)
         hot->ladder.heading = was.ladder.heading;
         cold->ladder.swaps++;
     }
-    if (cold->chain.rung == 0) {
+    if (c % reference->spec.rungs == 0) {
         if (cold->ladder.heading == 2)
             cold->ladder.round_trips++;
         cold->ladder.heading = 1;
     }
-    if (hot->chain.hotter == NO_CHAIN && hot->ladder.heading == 1)
+    if ((c + 2) % reference->spec.rungs == 0 && hot->ladder.heading == 1)
         hot->ladder.heading = 2;
 }
 
 void reference_sweep(struct reference *reference)
 {
-    const struct batch_spec *spec = &reference->spec;
+    const struct ising_spec *spec = &reference->spec;
     uint64_t done = reference->sweeps_done, every = spec->exchange_every;
     if (every > 0 && done > 0 && done % every == 0)
         for (size_t c = 0; c < spec->n_chains; c++)
-            if (reference->chains[c].chain.hotter != NO_CHAIN &&
-                (reference->chains[c].chain.rung + done / every) % 2 == 1)
+            if ((c + 1) % spec->rungs != 0 && (c % spec->rungs + done / every) % 2 == 1)
                 offer_swap(reference, c, done / every);
-    if (spec->flip_every > 0 && done > 0 && done % spec->flip_every == 0)
+    if (done > 0)
         for (size_t c = 0; c < spec->n_chains; c++)
             offer_flip(reference, c);
     for (size_t c = 0; c < spec->n_chains; c++)
-        for (uint32_t colour = 0; colour < (spec->side % 2 ? 4U : 2U); colour++)
+        for (uint32_t colour = 0; colour < (spec->system.L % 2 ? 4U : 2U); colour++)
             update_colour(reference, &reference->chains[c], colour);
     reference->sweeps_done++;
 }
 
+/* The chain at the same temperature in the next replica. */
+static const struct reference_chain *partner_of(const struct reference *reference,
+                                                const struct reference_chain *it)
+{
+    size_t rungs = reference->spec.rungs, replicas = reference->spec.replicas;
+    bool is_last = (size_t)(it - reference->chains) / rungs % replicas == replicas - 1;
+    return is_last ? it - (replicas - 1) * rungs : it + rungs;
+}
+
 /* What a series sums at a site. */
 static double summand(const struct reference *reference, const struct reference_chain *it,
-                      enum series series, int x, int y, int z)
+                      enum series series, int along_axis, int x, int y, int z)
 {
-    int side = reference->spec.side;
+    int side = reference->spec.system.L;
     size_t site = site_at(side, x, y, z);
     switch (series) {
     case SERIES_BOND_ENERGY:
@@ -311,18 +323,21 @@ static double summand(const struct reference *reference, const struct reference_
         return it->spins[site] * it->field[site];
     case SERIES_OVERLAP:
     case SERIES_OVERLAP_STRUCTURE_FACTOR:
-        return it->spins[site] * reference->chains[it->chain.partner].spins[site];
+        return it->spins[site] * partner_of(reference, it)->spins[site];
+    case SERIES_CORRELATION:
+        return it->spins[site] * it->spins[site_at(side, x, y, z + along_axis)];
     default:
         return it->spins[site];
     }
 }
 
-double reference_measure(const struct reference *reference, size_t chain, enum series series)
+double reference_measure(const struct reference *reference, size_t chain, enum series series,
+                         int along_axis)
 {
     const struct reference_chain *it = &reference->chains[chain];
     if (series == SERIES_SWAPS || series == SERIES_ROUND_TRIPS)
         return (double)(series == SERIES_SWAPS ? it->ladder.swaps : it->ladder.round_trips);
-    int side = reference->spec.side;
+    int side = reference->spec.system.L;
     bool modes = series == SERIES_STRUCTURE_FACTOR || series == SERIES_OVERLAP_STRUCTURE_FACTOR;
     double sum = 0;
     double complex along_y = 0, along_z = 0;
@@ -330,7 +345,7 @@ double reference_measure(const struct reference *reference, size_t chain, enum s
         for (int y = 0; y < side; y++) {
             double row = 0;
             for (int x = 0; x < side; x++)
-                row += summand(reference, it, series, x, y, z);
+                row += summand(reference, it, series, along_axis, x, y, z);
             sum += row;
             along_y += modes ? row * cexp(2 * M_PI * I * y / side) : 0;
             along_z += modes ? row * cexp(2 * M_PI * I * z / side) : 0;
@@ -338,15 +353,4 @@ double reference_measure(const struct reference *reference, size_t chain, enum s
     }
     return modes ? (pow(cabs(along_y), 2) + pow(cabs(along_z), 2)) / (2.0 * (double)sites_of(side))
                  : sum;
-}
-
-int64_t reference_correlation(const struct reference *reference, size_t chain, int distance)
-{
-    int side = reference->spec.side;
-    const int8_t *spins = reference->chains[chain].spins;
-    int64_t sum = 0;
-    for (size_t site = 0; site < sites_of(side); site++)
-        sum +=
-            spins[site] == spins[(site + (size_t)distance * side * side) % sites_of(side)] ? 1 : -1;
-    return sum;
 }

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "batch_state.h"
-#include "multispin/convert.h"
+#include "batch.h"
 #include "fail.h"
-#include "system/packed.h"
+#include "multispin/convert.h"
 #include "reference/reference.h"
+#include "system/packed.h"
 
 const struct trial size_trials[] = {
     {.side = 4, .temperatures = 3, .replicas = 3, .sweeps = 30},
@@ -23,7 +23,7 @@ const struct trial size_trials[] = {
     {.side = 31},
     {.side = 32, .temperatures = 3, .measure_every = 2},
     {.side = 32, .first_sweep = UINT32_MAX - 1},
-    {.side = 12, .first_sweep = MAX_SWEEPS - 4},
+    {.side = 12, .first_sweep = ISING_MAX_SWEEPS - 4},
     {.side = 33},
     {.side = 34},
     {.side = 35, .sweeps = 2},
@@ -69,7 +69,7 @@ const struct trial model_trials[] = {
      .zero_temperature = true},
     /* Fields this weak take some flips and refuse others. */
     {.side = 4, .h = 0.05, .samples = 4, .flip_every = 3, .sweeps = 40, .measure_every = 2},
-    {.side = 6, .flip_every = 1, .flips_without_field = true, .sweeps = 12},
+    {.side = 6, .flip_every = 1, .sweeps = 12},
     {.side = 7,
      .h = 0.0625,
      .random_field = 0.125,
@@ -80,6 +80,15 @@ const struct trial model_trials[] = {
      .flip_every = 2,
      .sweeps = 40},
     {.side = 34, .random_field = 0.02, .negative_bonds = 0.1, .flip_every = 1, .sweeps = 6},
+    {.side = 6,
+     .h = 0.02,
+     .random_field = 0.1,
+     .negative_bonds = 0.3,
+     .samples = 12,
+     .varied = true,
+     .flip_every = -1,
+     .sweeps = 210,
+     .measure_every = 30},
     {.side = 33, .h = 0.01, .samples = 2, .flip_every = 2, .first_sweep = UINT32_MAX, .sweeps = 6},
     {0},
 };
@@ -100,50 +109,52 @@ static uint64_t scramble(uint64_t number)
     return (number ^ number >> 29) * 0xBF58476D1CE4E5B9U;
 }
 
-/* Chains come in the order (sample, T, replica). The caller frees spec.chains. */
-static struct batch_spec spec_of(const struct trial *trial)
+/* Chains come in the order (sample, replica, T). The caller frees spec.chains. */
+static struct ising_spec spec_of(const struct trial *trial)
 {
     int count = trial->samples * trial->temperatures * trial->replicas;
-    struct chain *chains = allocate((size_t)count, sizeof *chains);
+    struct ising_chain *chains = allocate((size_t)count, sizeof *chains);
     /* Rungs must be close for large lattices to swap. */
     double spacing = trial->exchange_every > 0 ? 2.4 / sqrt((double)site_count(trial->side)) : 0.3;
     for (int c = 0; c < count; c++) {
-        int replica = c % trial->replicas, rung = c / trial->replicas % trial->temperatures;
-        int sample = c / trial->replicas / trial->temperatures;
-        bool has_hotter = trial->exchange_every > 0 && rung + 1 < trial->temperatures;
-        chains[c] = (struct chain){
+        int rung = c % trial->temperatures, sample = c / trial->replicas / trial->temperatures;
+        bool is_frozen = trial->zero_temperature && rung == 0;
+        chains[c] = (struct ising_chain){
             .key = scramble((uint64_t)c),
-            .beta = trial->zero_temperature && rung == 0 ? INFINITY : 1 / (4.2 + spacing * rung),
+            .beta = !is_frozen              ? 1 / (4.2 + spacing * rung)
+                    : trial->exchange_every ? 50
+                                            : INFINITY,
             .h = sample % 2 == 0   ? 0
                  : sample % 4 == 1 ? trial->h
                                    : -trial->h,
+            .random_field = trial->varied && sample % 3 == 0 ? 0 : trial->random_field,
+            .negative_bonds = trial->varied && sample % 4 == 3 ? 0 : trial->negative_bonds,
             .sample = (uint32_t)sample,
-            .partner = c - replica + (replica + 1) % trial->replicas,
-            .hotter = has_hotter ? c + trial->replicas : NO_CHAIN,
-            .rung = (uint32_t)rung,
         };
     }
-    unsigned patterns = SERIES_BIT(SERIES_STRUCTURE_FACTOR) | SERIES_BIT(SERIES_OVERLAP) |
-                        SERIES_BIT(SERIES_OVERLAP_STRUCTURE_FACTOR);
-    unsigned ladders = SERIES_BIT(SERIES_SWAPS) | SERIES_BIT(SERIES_ROUND_TRIPS);
-    return (struct batch_spec){
-        .side = trial->side,
-        .update = trial->heatbath ? UPDATE_HEATBATH : UPDATE_METROPOLIS,
-        .disorder = {2027, trial->random_field, trial->negative_bonds},
-        .exchange_every = (uint64_t)trial->exchange_every,
-        .flip_every = (uint64_t)trial->flip_every,
-        .flips_without_field = trial->flips_without_field,
-        .series = (trial->patterns ? patterns : 0) | (trial->exchange_every ? ladders : 0),
-        .max_measurements = (size_t)(trial->sweeps / trial->measure_every) + 1,
+    return (struct ising_spec){
+        .system = {trial->side, .disorder_seed = 2027},
         .n_chains = (size_t)count,
         .chains = chains,
+        .update = trial->heatbath ? ISING_HEATBATH : ISING_METROPOLIS,
+        .start = trial->cold ? ISING_COLD : ISING_HOT,
+        .exchange_every = (uint64_t)trial->exchange_every,
+        .flip_every = trial->flip_every > 0 ? (uint64_t)trial->flip_every
+                      : trial->flip_every   ? 0
+                                            : ISING_NEVER,
+        .rungs = (size_t)trial->temperatures,
+        .replicas = (size_t)trial->replicas,
+        .recorded = trial->patterns
+                        ? ~0U & ~(trial->random_field != 0 ? 0 : SERIES_BIT(SERIES_FIELD_ALIGNMENT))
+                        : 0,
+        .max_measurements = (size_t)(trial->sweeps / trial->measure_every) + 1,
         .backend = trial->backend,
         .threads = trial->threads,
     };
 }
 
 /* Every bit of a chain's memory that loading an all-up lattice leaves clear is padding. */
-static void poison_padding(struct batch *batch, int side, uint64_t noise)
+static void poison_padding(struct ising_batch *batch, int side, uint64_t noise)
 {
     const struct problem *problem = &batch->problem;
     size_t bytes = problem->region_bytes[REGION_SPINS];
@@ -161,157 +172,155 @@ static void poison_padding(struct batch *batch, int side, uint64_t noise)
 
 /* Everything that a trial gives. Measurement 0 is of the start. */
 struct outcome {
-    size_t chains, measurements, distances, bytes;
-    unsigned series;
-    double *values; /* (series, chain, measurement) */
-    int64_t *correlation;
+    int side;
+    size_t chains, measurements, bytes;
+    double *values[SERIES_COUNT]; /* (chain, measurement, own axis), or NULL */
     uint8_t *lattices;
 };
 
-static struct outcome outcome_create(const struct batch_spec *spec)
+static struct outcome outcome_create(const struct ising_spec *spec)
 {
-    struct outcome outcome = {.chains = spec->n_chains,
-                              .measurements = spec->max_measurements,
-                              .distances = (size_t)spec->side / 2 + 1,
-                              .bytes = packed_bytes(spec->side)};
-    outcome.values = allocate(SERIES_COUNT * outcome.chains * outcome.measurements, sizeof(double));
-    outcome.correlation = allocate(outcome.chains * outcome.distances, sizeof(int64_t));
+    struct outcome outcome = {spec->system.L, spec->n_chains, spec->max_measurements,
+                              .bytes = packed_bytes(spec->system.L)};
     outcome.lattices = allocate(outcome.chains, outcome.bytes);
     return outcome;
 }
 
 static void outcome_free(struct outcome *outcome)
 {
-    free(outcome->values);
-    free(outcome->correlation);
+    for (int series = 0; series < SERIES_COUNT; series++)
+        free(outcome->values[series]);
     free(outcome->lattices);
 }
 
-static double *value_at(const struct outcome *outcome, int series, size_t chain, size_t k)
+static double *values_at(struct outcome *outcome, int series, size_t chain, size_t k)
 {
-    return &outcome->values[((size_t)series * outcome->chains + chain) * outcome->measurements + k];
+    size_t length = series_length(series, outcome->side);
+    if (!outcome->values[series])
+        outcome->values[series] =
+            allocate(outcome->chains * outcome->measurements * length, sizeof(double));
+    return &outcome->values[series][(chain * outcome->measurements + k) * length];
 }
 
-static void keep_measurements(struct outcome *outcome, struct measurements got, size_t first)
+static void keep_measurements(struct outcome *outcome, const struct ising_batch *batch,
+                              size_t first, size_t count)
 {
     for (int series = 0; series < SERIES_COUNT; series++) {
-        outcome->series |= got.of[series] ? SERIES_BIT(series) : 0;
-        for (size_t i = 0; got.of[series] && i < outcome->chains * got.count; i++)
-            *value_at(outcome, series, i / got.count, first + i % got.count) =
-                series_has_modes(series) ? got.of[series][i].real : (double)got.of[series][i].total;
+        const union ising_value *got = ising_recorded(batch, series);
+        size_t of_chain = count * series_length(series, outcome->side);
+        for (size_t i = 0; got && i < outcome->chains * of_chain; i++)
+            values_at(outcome, series, i / of_chain, first)[i % of_chain] =
+                observables[series].real_of ? got[i].real : (double)got[i].total;
     }
 }
 
 /* Runs in two stretches, the first of which is `cut` sweeps long. */
-static struct outcome run_batch(const struct trial *trial, const struct batch_spec *spec, int cut)
+static struct outcome run_batch(const struct trial *trial, const struct ising_spec *spec, int cut)
 {
     struct outcome outcome = outcome_create(spec);
-    struct batch *batch = batch_create(spec);
-    for (size_t c = 0; c < spec->n_chains && !trial->cold; c++)
-        batch_start_hot(batch, c);
+    char error[ISING_ERROR_SIZE];
+    struct ising_batch *batch = ising_create(spec, error);
+    if (!batch)
+        fail("L = %d: %s", trial->side, error);
     uint64_t start = trial->first_sweep, every = (uint64_t)trial->measure_every;
     uint64_t ends[] = {0, (uint64_t)cut, (uint64_t)trial->sweeps};
     for (size_t part = 0, taken = 0; part < 2; part++) {
         if (trial->poison)
-            poison_padding(batch, spec->side, part);
+            poison_padding(batch, trial->side, part);
         size_t count = ends[part + 1] / every + 1 - taken;
-        batch_begin(batch, (struct stretch){start + ends[part], start + ends[part + 1],
-                                            start + taken * every, every, count});
-        keep_measurements(&outcome, batch_finish(batch), taken);
+        struct ising_stretch stretch = {start + ends[part], start + ends[part + 1],
+                                        start + taken * every, every, count};
+        if (!ising_begin(batch, stretch) || !ising_finish(batch))
+            fail("L = %d: %s", trial->side, ising_error(batch));
+        keep_measurements(&outcome, batch, taken, count);
         taken += count;
     }
-    if (trial->patterns)
-        batch_correlation(batch, outcome.correlation);
-    struct snapshot *snapshot = snapshot_create(batch);
-    snapshot_take(snapshot);
+    struct ising_snapshot *snapshot = ising_snapshot_create(batch);
+    if (!snapshot || !ising_snapshot_take(snapshot))
+        fail("L = %d: %s", trial->side, ising_error(batch));
     for (size_t c = 0; c < spec->n_chains; c++)
-        snapshot_spins(snapshot, c, outcome.lattices + c * outcome.bytes);
-    snapshot_free(snapshot);
-    batch_free(batch);
+        ising_snapshot_spins(snapshot, c, outcome.lattices + c * outcome.bytes);
+    ising_snapshot_free(snapshot);
+    ising_destroy(batch);
     return outcome;
 }
 
-static void measure_reference(const struct reference *reference, struct outcome *outcome, size_t k)
+static void measure_reference(const struct reference *reference, unsigned set,
+                              struct outcome *outcome, size_t k)
 {
     for (int series = 0; series < SERIES_COUNT; series++)
-        for (size_t c = 0; c < outcome->chains && is_measured(outcome->series, series); c++)
-            *value_at(outcome, series, c, k) = reference_measure(reference, c, series);
+        for (size_t c = 0; c < outcome->chains && is_measured(set, series); c++)
+            for (uint32_t i = 0; i < series_length(series, outcome->side); i++)
+                values_at(outcome, series, c, k)[i] =
+                    reference_measure(reference, c, series, (int)i);
 }
 
-static struct outcome run_reference(const struct trial *trial, const struct batch_spec *spec)
+static struct outcome run_reference(const struct trial *trial, const struct ising_spec *spec)
 {
     struct outcome outcome = outcome_create(spec);
-    outcome.series = spec->series | SERIES_BIT(SERIES_BOND_ENERGY) |
-                     SERIES_BIT(SERIES_MAGNETIZATION) |
-                     (trial->random_field != 0 ? SERIES_BIT(SERIES_FIELD_ALIGNMENT) : 0);
-    struct reference reference = reference_create(spec, !trial->cold);
+    unsigned set =
+        series_recorded(spec->recorded, (trial->random_field != 0 ? NEEDS_RANDOM_FIELD : 0) |
+                                            (trial->replicas > 1 ? NEEDS_PARTNER : 0) |
+                                            (trial->exchange_every ? NEEDS_LADDER : 0));
+    struct reference reference = reference_create(spec);
     reference.sweeps_done = trial->first_sweep;
     for (int done = 0; done <= trial->sweeps; done++) {
         if (done > 0)
             reference_sweep(&reference);
         if (done % trial->measure_every == 0)
-            measure_reference(&reference, &outcome, (size_t)(done / trial->measure_every));
+            measure_reference(&reference, set, &outcome, (size_t)(done / trial->measure_every));
     }
-    for (size_t c = 0; c < outcome.chains; c++) {
-        for (size_t r = 0; r < outcome.distances && trial->patterns; r++)
-            outcome.correlation[c * outcome.distances + r] =
-                reference_correlation(&reference, c, (int)r);
-        for (uint64_t site = 0; site < site_count(spec->side); site++)
+    for (size_t c = 0; c < outcome.chains; c++)
+        for (uint64_t site = 0; site < site_count(trial->side); site++)
             if (reference.chains[c].spins[site] > 0)
                 outcome.lattices[c * outcome.bytes + site / 8] |= 0x80 >> site % 8;
-    }
     reference_free(&reference);
     return outcome;
 }
 
 /* The back ends round cosines to 2^-24, so structure factors may be allowed a `tolerance`. */
-static const char *first_difference(const struct outcome *a, const struct outcome *b, int side,
+static const char *first_difference(const struct outcome *a, const struct outcome *b,
                                     double tolerance)
 {
     static char text[200];
-    size_t per_series = a->chains * a->measurements;
-    for (size_t i = 0; i < SERIES_COUNT * per_series; i++) {
-        int series = (int)(i / per_series);
-        double allowed = series_has_modes(series) ? tolerance * (1 + fabs(b->values[i])) : 0;
-        if (!(fabs(a->values[i] - b->values[i]) <= allowed)) {
-            snprintf(text, sizeof text, "L = %d: series %d, chain %zu, measurement %zu: %g for %g",
-                     side, series, i % per_series / a->measurements, i % a->measurements,
-                     a->values[i], b->values[i]);
+    for (int series = 0; series < SERIES_COUNT; series++) {
+        const double *got = a->values[series], *wanted = b->values[series];
+        if (!got != !wanted)
+            return "the sets of series differ";
+        size_t length = series_length(series, a->side), of_chain = a->measurements * length;
+        for (size_t i = 0; got && i < a->chains * of_chain; i++) {
+            double allowed = observables[series].real_of ? tolerance * (1 + fabs(wanted[i])) : 0;
+            if (fabs(got[i] - wanted[i]) <= allowed)
+                continue;
+            snprintf(text, sizeof text, "L = %d: %s, chain %zu, measurement %zu: %g for %g",
+                     a->side, observables[series].name, i / of_chain, i % of_chain / length, got[i],
+                     wanted[i]);
             return text;
         }
     }
-    const char *what =
-        a->series != b->series                                   ? "sets of series"
-        : memcmp(a->lattices, b->lattices, a->chains * a->bytes) ? "lattices"
-        : memcmp(a->correlation, b->correlation, a->chains * a->distances * sizeof(int64_t))
-            ? "correlations"
-            : NULL;
-    if (!what)
-        return NULL;
-    snprintf(text, sizeof text, "L = %d: the %s differ", side, what);
-    return text;
+    snprintf(text, sizeof text, "L = %d: the lattices differ", a->side);
+    return memcmp(a->lattices, b->lattices, a->chains * a->bytes) ? text : NULL;
 }
 
-static bool swapped_nothing(const struct outcome *outcome)
+static bool swapped_nothing(struct outcome *outcome)
 {
     double swaps = 0;
     for (size_t c = 0; c < outcome->chains; c++)
-        swaps += *value_at(outcome, SERIES_SWAPS, c, outcome->measurements - 1);
+        swaps += *values_at(outcome, SERIES_SWAPS, c, outcome->measurements - 1);
     return swaps == 0;
 }
 
 static const char *differs(struct trial trial, bool from_reference)
 {
     trial = with_defaults(trial);
-    struct batch_spec spec = spec_of(&trial);
+    struct ising_spec spec = spec_of(&trial);
     struct outcome got = run_batch(&trial, &spec, trial.sweeps / 2);
-    spec.backend = BACKEND_CPU;
+    spec.backend = ISING_CPU;
     spec.threads = 0;
     trial.poison = false;
     struct outcome expected =
         from_reference ? run_reference(&trial, &spec) : run_batch(&trial, &spec, 1);
-    const char *difference =
-        first_difference(&got, &expected, trial.side, from_reference ? 1e-6 : 0);
+    const char *difference = first_difference(&got, &expected, from_reference ? 1e-6 : 0);
     if (!difference && trial.exchange_every > 0 && swapped_nothing(&got))
         difference = "a trial of tempering accepted no swap, and so showed nothing";
     outcome_free(&got);

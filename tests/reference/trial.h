@@ -2,7 +2,7 @@
 #ifndef ISING_TESTS_TRIAL_H
 #define ISING_TESTS_TRIAL_H
 
-#include "batch.h"
+#include "ising.h"
 
 struct trial {
     int side;
@@ -12,11 +12,11 @@ struct trial {
     double h; /* given to every other sample, with alternating signs */
     double random_field, negative_bonds;
     bool heatbath, cold, zero_temperature;
-    bool patterns; /* structure factors, overlaps and correlations */
+    bool patterns; /* record every observable that the batch allows */
     bool poison;   /* fill the padding with noise before each stretch */
-    int exchange_every, flip_every;
-    bool flips_without_field;
-    enum backend backend;
+    bool varied;   /* every third sample has no random field, and every fourth no negative bond */
+    int exchange_every, flip_every; /* 0 is never, and -1 the default */
+    enum ising_backend backend;
     int threads;
 };
 

@@ -24,7 +24,7 @@ struct outcome {
     char message[512];
 };
 
-/* For work that may end in fail(). */
+/* For work that may abort. */
 static struct outcome outcome_of(void (*work)(void))
 {
     int ends[2], status = 0;
@@ -49,31 +49,24 @@ static void a_repeated_key_is_found_in_a_large_batch(void **state)
 {
     (void)state;
     enum { CHAINS = 100000 };
-    struct chain *chains = allocate(CHAINS, sizeof *chains);
+    struct ising_chain *chains = allocate(CHAINS, sizeof *chains);
     for (uint64_t c = 0; c < CHAINS; c++)
         chains[c].key = c * c << 20;
-    struct verdict verdict;
-    assert_true(audit_before_run(8, chains, CHAINS, &verdict));
+    char verdict[ISING_ERROR_SIZE];
+    assert_true(audit_before_run(8, chains, CHAINS, verdict));
     chains[CHAINS - 1].key = chains[17].key;
-    assert_false(audit_before_run(8, chains, CHAINS, &verdict));
-    expect_text(verdict.fault, "chains 17 and 99999 of the batch have the same key");
+    assert_false(audit_before_run(8, chains, CHAINS, verdict));
+    expect_text(verdict, "chains 17 and 99999 of the batch have the same key");
     free(chains);
-}
-
-static void create_twins(void)
-{
-    struct chain twin = {.key = 5, .beta = 0.2, .partner = NO_CHAIN, .hotter = NO_CHAIN};
-    struct chain twins[] = {twin, twin};
-    batch_free(batch_create(
-        &(struct batch_spec){.side = 8, .n_chains = 2, .chains = twins, .backend = BACKEND_CPU}));
 }
 
 static void a_batch_makes_the_check_before_it_runs(void **state)
 {
     (void)state;
-    struct outcome outcome = outcome_of(create_twins);
-    assert_int_equal(outcome.status, EXIT_FAILED);
-    expect_text(outcome.message, "same key");
+    struct ising_chain twins[] = {{.T = 5}, {.T = 5}};
+    char error[ISING_ERROR_SIZE];
+    assert_null(ising_create(&(struct ising_spec){{8}, 2, twins, .backend = ISING_CPU}, error));
+    expect_text(error, "same key");
 }
 
 /* The word of one report that the pretended GPU gets wrong, and the bits that it flips. */
@@ -111,14 +104,14 @@ static void each_slip_of_a_gpu_is_named(void **state)
         {offsetof(struct thread_report, neighbours), "other neighbours"},
         {offsetof(struct thread_report, draws), "other random numbers"},
     };
-    struct verdict verdict;
+    char verdict[ISING_ERROR_SIZE];
     for (int side = 4; side < 150; side += 29)
-        assert_true(audit_device(pretended_gpu, side, &verdict));
+        assert_true(audit_device(pretended_gpu, side, verdict));
     slip.bits = BLOCK_X;
     for (size_t i = 0; i < sizeof slips / sizeof slips[0]; i++) {
         slip.offset = slips[i].offset;
-        assert_false(audit_device(pretended_gpu, 65, &verdict));
-        expect_text(verdict.fault, slips[i].name);
+        assert_false(audit_device(pretended_gpu, 65, verdict));
+        expect_text(verdict, slips[i].name);
     }
 }
 
@@ -143,9 +136,9 @@ static void only_a_checked_build_catches_an_overrun_into_the_next_array(void **s
 {
     (void)state;
     struct outcome outcome = outcome_of(overrun_an_array);
-    assert_int_equal(outcome.status, CHECKED_BUILD ? EXIT_FAILED : EXIT_DONE);
+    assert_int_equal(outcome.status, CHECKED_BUILD ? -1 : EXIT_DONE);
     if (CHECKED_BUILD)
-        expect_text(outcome.message, "is out of bounds");
+        expect_text(outcome.message, "out of bounds");
 }
 
 int main(void)

@@ -52,13 +52,13 @@ static void count_pairs(const struct events events[LAYERS], int c)
 static int draw_many_cells(void **state)
 {
     (void)state;
-    struct probability probabilities[MAX_CLASSES];
+    struct probability digits[MAX_CLASSES];
     for (int c = 0; c < MAX_CLASSES; c++)
-        probabilities[c] = probability_of(probabilities[c]);
+        digits[c] = probability_of(probabilities[c]);
     for (uint32_t cell = 0; cell < CELLS; cell++) {
         struct stream stream = {.key = 1, .sweep = cell / 1024, .tid = cell % 1024};
         struct events events[LAYERS];
-        draw_events(probabilities, MAX_CLASSES, &stream, events);
+        draw_events(digits, MAX_CLASSES, &stream, events);
         for (int c = 0; c < MAX_CLASSES; c++)
             for (int layer = 0; layer < LAYERS; layer++)
                 counts.total[c] += count_bits(events[layer].of[c]);

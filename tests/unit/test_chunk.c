@@ -1,9 +1,9 @@
 /* Chunks that are made without HDF5 must be the ones that HDF5's own filters read. */
 #include "unit.h"
 
+#include "store/array_file.h"
 #include "system/hash.h"
 #include "system/packed.h"
-#include "store/array_file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -20,7 +20,7 @@ static void defaults_follow_the_model(void **state)
 {
     (void)state;
     struct config *pure = must_config(PLAIN_CONFIG, "run.replicas=2");
-    assert_int_equal(pure->start, START_COLD);
+    assert_int_equal(pure->start, ISING_COLD);
     assert_int_equal(pure->observables, 0);
     assert_int_equal(pure->sizes[0].measure_every, 10);
     assert_int_equal(pure->snapshot_every, 0);
@@ -28,7 +28,7 @@ static void defaults_follow_the_model(void **state)
     config_free(pure);
 
     struct config *glass = must_config(PLAIN_CONFIG, "run.replicas=2|model.negative_bonds=0.5");
-    assert_int_equal(glass->start, START_HOT);
+    assert_int_equal(glass->start, ISING_HOT);
     assert_int_equal(glass->observables, OBSERVE_OVERLAP);
     assert_int_equal(glass->disorder.seed, 7);
     config_free(glass);
@@ -103,7 +103,7 @@ static void comment_marks_in_set_are_part_of_a_name(void **state)
     struct config *config =
         must_config(PLAIN_CONFIG, "output.file=run #3;.h5|lattice.start=hot;note");
     assert_string_equal(config->output_file, "run #3;.h5");
-    assert_int_equal(config->start, START_HOT);
+    assert_int_equal(config->start, ISING_HOT);
     config_free(config);
 }
 
@@ -281,7 +281,7 @@ static void assert_same_work(const struct job *a, const struct job *b)
     assert_int_equal(a->measurements.count, b->measurements.count);
     assert_int_equal(a->snapshots.count, b->snapshots.count);
     for (size_t i = 0; i < a->n_chains; i++)
-        assert_int_equal(job_chain_key(a, i, 0), job_chain_key(b, i, 0));
+        assert_int_equal(job_chain_key(a, i, NULL), job_chain_key(b, i, NULL));
 }
 
 static void any_config_reads_back_from_its_stored_text(void **state)

@@ -15,7 +15,7 @@ static void run_against_reference(const struct trial *trials)
 {
     for (; trials->side; trials++) {
         struct trial trial = *trials;
-        trial.backend = BACKEND_CPU;
+        trial.backend = ISING_CPU;
         trial.threads = 1;
         trial.poison = true;
         expect_equal(differs_from_reference(trial));
@@ -66,7 +66,7 @@ static void the_number_of_threads_changes_nothing(void **state)
     for (size_t i = 0; i < sizeof trials / sizeof trials[0]; i++) {
         for (size_t t = 0; t < sizeof threads / sizeof threads[0]; t++) {
             struct trial trial = trials[i];
-            trial.backend = BACKEND_CPU;
+            trial.backend = ISING_CPU;
             trial.threads = threads[t];
             expect_equal(differs_from_cpu(trial));
         }

@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "system/hash.h"
 #include "number.h"
+#include "system/hash.h"
 
 #include <math.h>
 #include <string.h>

@@ -19,10 +19,11 @@ static void free_job(struct job job)
     config_free((struct config *)job.config);
 }
 
-static uint64_t key_of(const char *sets, size_t chain, uint64_t start_hash)
+static uint64_t key_of(const char *sets, size_t chain, uint8_t first_spins)
 {
     struct job job = first_job(sets);
-    uint64_t key = job_chain_key(&job, chain, start_hash);
+    uint8_t start[32 * 32 * 32 / 8] = {first_spins};
+    uint64_t key = job_chain_key(&job, chain, first_spins ? start : NULL);
     free_job(job);
     return key;
 }
@@ -60,28 +61,17 @@ static void every_part_of_an_identity_changes_the_key(void **state)
             assert_int_not_equal(found[i], found[j]);
 }
 
-static void ladders_and_partners_stay_inside_a_wave(void **state)
+static void a_group_is_a_ring_of_ladders(void **state)
 {
     (void)state;
     struct job job = first_job("model.T=2 3 1|model.negative_bonds=0.5|model.samples=3|"
-                               "run.replicas=3|run.exchange_every=5");
-    assert_int_equal(job.group_chains, 9);
-    enum { FIRST = 9, WAVE = 18 };
-    struct chain chains[WAVE];
-    job_batch_chains(&job, FIRST, WAVE, NULL, chains);
-    for (size_t i = 0; i < WAVE; i++) {
-        struct chain_identity self = job_chain(&job, FIRST + i);
-        assert_in_range(chains[i].partner, 0, WAVE - 1);
-        struct chain_identity partner = job_chain(&job, FIRST + (size_t)chains[i].partner);
-        assert_true(partner.T == self.T && partner.sample == self.sample);
-        assert_int_equal(partner.replica, (self.replica + 1) % 3);
-        assert_int_equal(chains[i].rung, (int)self.T - 1);
-        assert_int_equal(chains[i].hotter == NO_CHAIN, self.T == 3);
-        if (self.T == 3)
-            continue;
-        struct chain_identity hotter = job_chain(&job, FIRST + (size_t)chains[i].hotter);
-        assert_true(hotter.T == self.T + 1);
-        assert_true(hotter.sample == self.sample && hotter.replica == self.replica);
+                               "run.replicas=4|run.exchange_every=5");
+    struct ising_spec spec = job_spec(&job, NULL, 0);
+    assert_true(job.group_chains == 12 && spec.rungs == 3 && spec.replicas == 4);
+    for (size_t i = 0; i < job.n_chains; i++) {
+        struct ising_chain chain = job_chain(&job, i);
+        assert_true(chain.T == ((double[]){2, 3, 1})[i % 3]);
+        assert_true(chain.replica == i / 3 % 4 && chain.sample == i / 12);
     }
     free_job(job);
 }
@@ -226,7 +216,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_key_follows_the_chain_and_not_its_place),
         cmocka_unit_test(every_part_of_an_identity_changes_the_key),
-        cmocka_unit_test(ladders_and_partners_stay_inside_a_wave),
+        cmocka_unit_test(a_group_is_a_ring_of_ladders),
         cmocka_unit_test(schedules_count_from_the_start_of_thermalisation),
         cmocka_unit_test(shards_divide_any_work_whole_and_evenly),
         cmocka_unit_test(a_large_chain_gets_a_shard_to_itself_whatever_the_sweeps),

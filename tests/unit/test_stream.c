@@ -34,7 +34,7 @@ static void philox_gives_the_known_answers(void **state)
 static void a_draw_is_the_block_at_its_offset_and_subsequence(void **state)
 {
     (void)state;
-    struct stream stream = {0x299f31d0a4093822, 0xabcd12345678, PURPOSE_EXCHANGE, 0x1234567};
+    struct stream stream = {0x299f31d0a4093822, 0xabcd12345678, PURPOSE_SWAP, 0x1234567};
     uint64_t block = stream_offset(stream.sweep, stream.purpose, MAX_DRAWS - 1) / 4;
     uint64_t subsequence = stream_subsequence(stream.tid);
     wide counter[4] = {(uint32_t)block, block >> 32, (uint32_t)subsequence, subsequence >> 32};
