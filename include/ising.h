@@ -128,7 +128,7 @@ bool ising_begin(struct ising_batch *batch, struct ising_stretch stretch);
 bool ising_finish(struct ising_batch *batch);
 /* The last finished stretch's values, by (chain, measurement) and then along the observable's own
  * axis, if it has one. NULL if it is not recorded. They last until the next call that measures. */
-const union ising_value *ising_recorded(const struct ising_batch *batch, int observable);
+const union ising_value *ising_recorded(const struct ising_batch *batch, int series);
 
 /* ---- Saving and restoring */
 

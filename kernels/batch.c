@@ -278,20 +278,20 @@ static bool build(struct ising_batch *batch, const struct ising_spec *spec)
     return write_chains(batch) && batch_start(batch);
 }
 
-struct ising_batch *ising_create(const struct ising_spec *given, char error[ISING_ERROR_SIZE])
+struct ising_batch *ising_create(const struct ising_spec *spec, char error[ISING_ERROR_SIZE])
 {
-    struct ising_spec spec = *given;
-    spec.rungs += spec.rungs == 0;
-    spec.replicas += spec.replicas == 0;
+    struct ising_spec full = *spec;
+    full.rungs += full.rungs == 0;
+    full.replicas += full.replicas == 0;
     struct ising_hardware hardware;
-    if (!check_spec(&spec, error))
+    if (!check_spec(&full, error))
         return NULL;
-    if (spec.backend == ISING_ANY_BACKEND)
-        spec.backend = ising_hardware(ISING_CUDA, &hardware, error) ? ISING_CUDA : ISING_CPU;
-    if (!ising_hardware(spec.backend, &hardware, error))
+    if (full.backend == ISING_ANY_BACKEND)
+        full.backend = ising_hardware(ISING_CUDA, &hardware, error) ? ISING_CUDA : ISING_CPU;
+    if (!ising_hardware(full.backend, &hardware, error))
         return NULL;
     struct ising_batch *batch = malloc(sizeof *batch);
-    if (batch && build(batch, &spec))
+    if (batch && build(batch, &full))
         return batch;
     refuse(error, "%s", batch ? batch->error : OUT_OF_MEMORY);
     ising_destroy(batch);

@@ -133,7 +133,7 @@ GEOMETRY_FAULTS = [
           10, "spare lane out of bounds"),
     fault("no wrap before the padded layers", "gather",
           "it.layer[1].of[Z_NEXT] = it.other.layer[2]",
-          10, r"not the periodic neighbour.*z \+ 1"),
+          10, r"not the periodic neighbour.*takes \(0, 1, 10\) for \(0, 1, 0\)"),
     fault("seam sites left out", "updated_sites", "it = pass->seam ? 0 : it",
           33, "not once per sweep.*never updated"),
     fault("parked cell not fetched", "pass_numbered", "it.self = it.parity",

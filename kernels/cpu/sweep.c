@@ -235,7 +235,7 @@ void cpu_sweep(struct engine *engine, struct ising_stretch stretch, struct slot 
         for (uint32_t next = whole, round = 0; next < chains; round++) {
             uint32_t parts = team_size(layout, chains - next, threads), teams = threads / parts;
             uint32_t team = thread / parts, part = thread % parts;
-            CHECK_INDEX((round + 1) * threads * MOST_PIECES * sizeof *progress,
+            CHECK_INDEX(sizeof *progress * (round + 1) * threads * MOST_PIECES,
                         cpu_progress_bytes(wanted) + 1);
             struct progress *members =
                 &progress[(size_t)MOST_PIECES * (round * threads + team * parts)];

@@ -9,6 +9,7 @@
 
 #include "backend.h"
 #include "multispin/launch.h"
+#include "observables/observed.h"
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
 #define KERNEL_ARGUMENT const

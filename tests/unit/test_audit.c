@@ -65,7 +65,8 @@ static void a_batch_makes_the_check_before_it_runs(void **state)
     (void)state;
     struct ising_chain twins[] = {{.T = 5}, {.T = 5}};
     char error[ISING_ERROR_SIZE];
-    assert_null(ising_create(&(struct ising_spec){{8}, 2, twins, .backend = ISING_CPU}, error));
+    assert_null(
+        ising_create(&(struct ising_spec){{.L = 8}, 2, twins, .backend = ISING_CPU}, error));
     expect_text(error, "same key");
 }
 

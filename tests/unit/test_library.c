@@ -10,7 +10,7 @@ enum { L = 6, SITES = L * L * L, MOST_CHAINS = 4 };
 
 static struct ising_spec spec_of(const struct ising_chain *chains, size_t count)
 {
-    return (struct ising_spec){{L}, count, chains, .seed = 3, .backend = ISING_CPU};
+    return (struct ising_spec){{.L = L}, count, chains, .seed = 3, .backend = ISING_CPU};
 }
 
 static struct ising_batch *create(struct ising_spec spec)
