@@ -80,7 +80,7 @@ CONFIGURED := $(BUILD)/flags
 
 include kernels/build.mk
 
-OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)))
 ARCHIVE := $(BUILD)/libprogram.a
 
 # By rename, so that a job that is running keeps its program.
@@ -122,7 +122,7 @@ $(BUILD)/version.h: FORCE
 	@mkdir -p $(@D)
 	@printf '#define ISING_VERSION "%s"\n#define ISING_BUILD "%.12s"\n' $(VERSION) \
 	    "$$(sha256sum Makefile include/ising.h $(sort $(foreach type,c h cu cuh inc mk,\
-	        $(wildcard src/*.$(type) src/*/*.$(type) kernels/*.$(type) kernels/*/*.$(type)))) | \
+	        $(wildcard $(foreach depth,* */* */*/*,src/$(depth).$(type) kernels/$(depth).$(type))))) | \
 	        sha256sum)" >$@.new
 	@$(update)
 

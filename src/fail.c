@@ -1,35 +1,50 @@
 #include "fail.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
+
+void (*message_handler)(const char *message, bool is_fatal);
+
+static void hand_over(bool is_fatal, const char *format, va_list arguments)
+{
+    char message[4 * PATH_MAX];
+    vsnprintf(message, sizeof message, format, arguments);
+    if (message_handler)
+        message_handler(message, is_fatal);
+}
 
 void fail(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fflush(stdout);
-    flockfile(stderr);
-    fputs("ising: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    hand_over(true, format, arguments);
     va_end(arguments);
-    _exit(EXIT_FAILED); /* exit() would run library destructors under threads that still work */
+    abort();
+}
+
+void notify(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    hand_over(false, format, arguments);
+    va_end(arguments);
+}
+
+static void *obtained(void *memory, size_t count, size_t size)
+{
+    if (!memory)
+        fail("out of memory: %.0f more bytes were needed", (double)count * (double)size);
+    return memory;
 }
 
 void *allocate(size_t count, size_t size)
 {
-    void *memory = calloc(count ? count : 1, size ? size : 1);
-    if (!memory)
-        fail("out of memory: %.0f more bytes were needed", (double)count * (double)size);
-    return memory;
+    return obtained(calloc(count ? count : 1, size ? size : 1), count, size);
 }
 
 void *reallocate(void *memory, size_t count, size_t size)
 {
-    memory = reallocarray(memory, count ? count : 1, size ? size : 1);
-    if (!memory)
-        fail("out of memory: %.0f more bytes were needed", (double)count * (double)size);
-    return memory;
+    return obtained(reallocarray(memory, count ? count : 1, size ? size : 1), count, size);
 }

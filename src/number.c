@@ -1,7 +1,5 @@
 #include "number.h"
 
-#include "fail.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -87,15 +85,6 @@ bool number_parse_real(const char *text, double *value, struct error *error)
     if (*value == 0)
         *value = 0; /* drops the sign of -0, which would hash differently */
     return true;
-}
-
-uint64_t number_option_whole(const char *option, const char *text, uint64_t min, uint64_t max)
-{
-    struct error error;
-    uint64_t value = 0;
-    if (!number_parse_whole(text, min, max, &value, &error))
-        fail("%s: %s", option, error.text);
-    return value;
 }
 
 struct number_text number_format(double value)

@@ -12,9 +12,6 @@ bool number_parse_whole(const char *text, uint64_t min, uint64_t max, uint64_t *
 /* A finite decimal number; "-0" reads as 0. */
 bool number_parse_real(const char *text, double *value, struct error *error);
 
-/* The value of a command-line option such as "--discard", or fail() naming the option. */
-uint64_t number_option_whole(const char *option, const char *text, uint64_t min, uint64_t max);
-
 /* The shortest text that reads back as the same double: printf("%s", number_format(x).text). */
 struct number_text {
     char text[32];

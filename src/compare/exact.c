@@ -1,5 +1,6 @@
 #include "compare/exact.h"
 
+#include "cli/cli.h"
 #include "compare/datasets.h"
 #include "fail.h"
 #include "integers.h"

@@ -1,5 +1,6 @@
 #include "run/resources.h"
 
+#include "cli/cli.h"
 #include "cpu/host_limits.h"
 #include "fail.h"
 #include "integers.h"
@@ -60,7 +61,7 @@ static uint64_t usable_bytes(uint64_t bytes)
     bytes -= bytes / 16; /* for libraries, and for the allocator's rounding */
     const char *limit = getenv(MEMORY_LIMIT_VARIABLE);
     if (limit && *limit)
-        bytes = least(bytes, number_option_whole(MEMORY_LIMIT_VARIABLE, limit, 1, UINT64_MAX));
+        bytes = least(bytes, option_whole(MEMORY_LIMIT_VARIABLE, limit, 1, UINT64_MAX));
     return bytes;
 }
 

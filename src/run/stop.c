@@ -1,5 +1,6 @@
 #include "run/stop.h"
 
+#include "cli/cli.h"
 #include "clock.h"
 #include "fail.h"
 

@@ -1,5 +1,6 @@
 #include "stats/agreement.h"
 
+#include "cli/cli.h"
 #include "fail.h"
 #include "stats/sheet.h"
 #include "stats/table.h"

@@ -1,6 +1,6 @@
 #include "stats/analysis.h"
 
-#include "commands.h"
+#include "cli/cli.h"
 #include "fail.h"
 #include "number.h"
 
@@ -71,7 +71,7 @@ int command_analyze(int argc, char **argv)
         if (option == 'j') {
             is_json = true;
         } else if (option == 'd') {
-            request.discard = number_option_whole("--discard", optarg, 0, ISING_MAX_SWEEPS);
+            request.discard = option_whole("--discard", optarg, 0, ISING_MAX_SWEEPS);
         } else {
             fail("see ising analyze --help");
         }

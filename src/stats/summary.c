@@ -1,6 +1,6 @@
 #include "stats/summary.h"
 
-#include "commands.h"
+#include "cli/cli.h"
 #include "fail.h"
 #include "number.h"
 #include "stats/sheet.h"
@@ -204,7 +204,7 @@ int command_summary(int argc, char **argv)
         } else if (option == 'r') {
             wants_correlation = true;
         } else if (option == 'd') {
-            request.discard = number_option_whole("--discard", optarg, 0, ISING_MAX_SWEEPS);
+            request.discard = option_whole("--discard", optarg, 0, ISING_MAX_SWEEPS);
         } else {
             fail("see ising summary --help");
         }

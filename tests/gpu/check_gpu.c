@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/cli.h"
 #include "fail.h"
 #include "gpu/checks.h"
 #include "reference/trial.h"

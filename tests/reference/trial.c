@@ -11,6 +11,19 @@
 #include "reference/reference.h"
 #include "system/packed.h"
 
+static void show_message(const char *message, bool is_fatal)
+{
+    fprintf(stderr, "%s\n", message);
+    if (is_fatal)
+        _Exit(2);
+}
+
+/* For every program that runs trials. */
+__attribute__((constructor)) static void install_handler(void)
+{
+    message_handler = show_message;
+}
+
 const struct trial size_trials[] = {
     {.side = 4, .temperatures = 3, .replicas = 3, .sweeps = 30},
     {.side = 5, .temperatures = 2, .sweeps = 30},

@@ -35,7 +35,7 @@ static struct outcome outcome_of(void (*work)(void))
     if (child == 0) {
         dup2(ends[1], STDERR_FILENO);
         work();
-        _exit(EXIT_DONE);
+        _exit(EXIT_SUCCESS);
     }
     close(ends[1]);
     assert_int_equal(waitpid(child, &status, 0), child);
@@ -137,7 +137,7 @@ static void only_a_checked_build_catches_an_overrun_into_the_next_array(void **s
 {
     (void)state;
     struct outcome outcome = outcome_of(overrun_an_array);
-    assert_int_equal(outcome.status, CHECKED_BUILD ? -1 : EXIT_DONE);
+    assert_int_equal(outcome.status, CHECKED_BUILD ? -1 : EXIT_SUCCESS);
     if (CHECKED_BUILD)
         expect_text(outcome.message, "out of bounds");
 }

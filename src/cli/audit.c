@@ -1,7 +1,7 @@
 /* ising audit [L...] */
 #include "audit/audit.h"
 #include "backend.h"
-#include "commands.h"
+#include "cli/cli.h"
 #include "fail.h"
 #include "number.h"
 
@@ -20,7 +20,7 @@ static void read_sizes(int argc, char **argv, struct sizes *sizes)
 {
     bool wanted[ISING_MAX_L + 1] = {false};
     for (int i = 1; i < argc; i++)
-        wanted[number_option_whole("audit: L", argv[i], ISING_MIN_L, ISING_MAX_L)] = true;
+        wanted[option_whole("audit: L", argv[i], ISING_MIN_L, ISING_MAX_L)] = true;
     for (int side = ISING_MIN_L; side <= ISING_MAX_L; side++)
         if (argc > 1 ? wanted[side] : side <= DEFAULT_LARGEST_SIDE)
             sizes->side[sizes->count++] = side;

@@ -1,5 +1,5 @@
 /* `ising collect`: one ordinary file from the shards of a size, or from a run in progress. */
-#include "commands.h"
+#include "cli/cli.h"
 #include "fail.h"
 #include "integers.h"
 #include "store/output.h"

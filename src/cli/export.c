@@ -1,7 +1,7 @@
 /* `ising export`: for each chain, an XDMF file that lists its lattices in time, beside an HDF5 file
  * with a dataset per frame. ParaView 5.11 reads neither a slice of our five-dimensional `spins` nor
  * VTKHDF with time steps, but it reads this, as current VTK does. */
-#include "commands.h"
+#include "cli/cli.h"
 #include "config/names.h"
 #include "fail.h"
 #include "number.h"
@@ -149,8 +149,7 @@ static void export_run(const char *path, const char *chosen_folder, const char *
     if (!chosen_chain && info->n_chains > MAX_EXPORTED_CHAINS)
         fail("%s has %zu chains, and the limit is %d at once; pick one with --chain", info->path,
              info->n_chains, MAX_EXPORTED_CHAINS);
-    size_t first =
-        chosen_chain ? number_option_whole("--chain", chosen_chain, 0, info->n_chains - 1) : 0;
+    size_t first = chosen_chain ? option_whole("--chain", chosen_chain, 0, info->n_chains - 1) : 0;
     size_t end = chosen_chain ? first + 1 : info->n_chains;
     if (info->state != RUN_FINISHED)
         fprintf(stderr, "ising: the run of %s is unfinished; exporting %s\n", info->path,

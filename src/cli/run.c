@@ -1,5 +1,5 @@
 /* `ising CONFIG`: reads the options, checks that the work can be done, and does it size by size. */
-#include "commands.h"
+#include "cli/cli.h"
 #include "fail.h"
 #include "integers.h"
 #include "run/loop.h"

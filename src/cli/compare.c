@@ -1,4 +1,4 @@
-#include "commands.h"
+#include "cli/cli.h"
 #include "compare/exact.h"
 #include "fail.h"
 #include "number.h"
@@ -39,8 +39,7 @@ int command_compare(int argc, char **argv)
         fail("compare needs two files: ising compare [--statistical] A B");
     if (discard && !statistical)
         fail("--discard has no effect without --statistical");
-    uint64_t discarded =
-        discard ? number_option_whole("--discard", discard, 0, ISING_MAX_SWEEPS) : 0;
+    uint64_t discarded = discard ? option_whole("--discard", discard, 0, ISING_MAX_SWEEPS) : 0;
 
     struct pair pair;
     pair.a = open_finished(argv[optind]);

@@ -1,4 +1,4 @@
-#include "commands.h"
+#include "cli/cli.h"
 #include "config/config.h"
 #include "cpu/host_limits.h"
 #include "fail.h"
@@ -123,8 +123,17 @@ static int dispatch(int argc, char **argv)
     return command->run(argc, argv);
 }
 
+static void show_message(const char *message, bool is_fatal)
+{
+    fflush(stdout);
+    fprintf(stderr, "ising: %s\n", message);
+    if (is_fatal)
+        _exit(EXIT_FAILED); /* exit() would run library destructors under threads that still work */
+}
+
 int main(int argc, char **argv)
 {
+    message_handler = show_message;
     signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails like any other */
     omp_set_num_threads(host_limits_threads());
     int status = dispatch(argc, argv);
