@@ -1,7 +1,9 @@
 """Whole-lattice flips: both signs of m get their weight, and a row that lacks one is not `ok`."""
 
+import configparser
 import re
 
+import h5py
 import numpy as np
 import pytest
 
@@ -148,3 +150,35 @@ def test_a_config_without_the_key_takes_it_from_the_run_that_it_resumes(flip_eve
     assert "run.flip_every" in ising(*command("a.h5", flip_every=8, **settings), expect=2).stderr
     simulate("a.h5", **settings)
     assert_same_data("a.h5", simulate("whole.h5", flip_every=flip_every, **settings))
+
+
+def flips_stored_in(path):
+    with h5py.File(path) as file:
+        stored = configparser.ConfigParser()
+        stored.read_string(file.attrs["config"])
+        section = f"L={int(file.attrs['L'])}"
+    return stored.get(section, "flip_every", fallback=None) or stored["run"]["flip_every"]
+
+
+def test_sizes_that_were_run_one_by_one_are_extended_together():
+    config = write_config("c.ini", L=[16, 24], T=5, random_field=0.5, sweeps=200)
+    for side in (16, 24):
+        ising(config, f"--set=lattice.L={side}")
+    ising(config, "--set=run.sweeps=400")
+    ising(config, "--set=run.sweeps=400", "-o", "whole.h5")
+    for side in (16, 24):
+        assert_same_data(f"data/c_L{side}.h5", f"whole_L{side}.h5")
+
+
+def test_each_size_keeps_its_own_flips_and_a_new_one_has_the_default():
+    for side, flip_every in ((4, 0), (6, 7)):
+        simulate(f"a_L{side}.h5", L=side, h=0.1, flip_every=flip_every)
+    ising(write_config("c.ini", L=[4, 6, 8], h=0.1, sweeps=200), "-o", "a.h5")
+    assert [flips_stored_in(f"a_L{side}.h5") for side in (4, 6, 8)] == ["0", "7", "100"]
+
+
+def test_a_size_that_is_overwritten_passes_on_no_flips():
+    ising(*command("a_L4.h5", *STOP_AT_ONCE, L=4, h=0.1, flip_every=7), expect=STOPPED)
+    ising(*command("a_L6.h5", *STOP_AT_ONCE, L=6, h=0.2, flip_every=7), expect=STOPPED)
+    ising(*command("a.h5", "--overwrite", L=[4, 6], h=0.1))
+    assert [flips_stored_in(f"a_L{side}.h5") for side in (4, 6)] == ["7", "100"]

@@ -87,18 +87,20 @@ static uint64_t automatic_flips(const struct config *config, int side)
 /* "auto" stays in the config only where no one number says the same. */
 static void resolve_flips(struct config *config)
 {
-    const struct setting *setting = settings_at(config->settings, KEY_FLIP_EVERY, 0);
-    bool is_automatic = !setting || setting->value.whole == AUTOMATIC, is_one_number = true;
+    bool all_have_field = true, is_one_number = true;
+    for (size_t i = 0; i < config->h.count; i++)
+        all_have_field &= config->h.of[i] != 0 || config->disorder.random_field != 0;
+    uint64_t first = automatic_flips(config, config->sizes->side);
     for (struct size_config *size = config->sizes; size < config->sizes + config->n_sizes; size++) {
-        size->flip_every =
-            is_automatic ? automatic_flips(config, size->side) : setting->value.whole;
-        is_one_number &= size->flip_every == config->sizes->flip_every;
+        const struct setting *setting = settings_for(config->settings, KEY_FLIP_EVERY, size->side);
+        uint64_t automatic = automatic_flips(config, size->side);
+        bool is_automatic = !setting || setting->value.whole == AUTOMATIC;
+        size->flip_every = is_automatic ? automatic : setting->value.whole;
+        size->flips_go_by_chain = is_automatic && automatic && !all_have_field;
+        is_one_number &= automatic == first && (all_have_field || !automatic);
     }
-    config->flips_without_field = true;
-    for (size_t i = 0; i < config->h.count && is_automatic && config->sizes->flip_every; i++)
-        config->flips_without_field &= config->h.of[i] != 0 || config->disorder.random_field != 0;
-    if (!setting && is_one_number && config->flips_without_field)
-        put_whole(config->settings, KEY_FLIP_EVERY, FROM_DEFAULT, config->sizes->flip_every);
+    if (!settings_at(config->settings, KEY_FLIP_EVERY, 0) && is_one_number)
+        put_whole(config->settings, KEY_FLIP_EVERY, FROM_DEFAULT, first);
     put_default(config->settings, KEY_FLIP_EVERY, "auto");
 }
 
@@ -280,13 +282,16 @@ void config_set_seed(struct config *config, uint64_t seed)
         fail("%s", error.text);
 }
 
-void config_resume_from(struct config *config, const struct config *stored)
+void config_resume_from(struct config *config, const struct config *stored, int side)
 {
+    const struct size_config *ours = config_size(config, side), *theirs = config_size(stored, side);
     /* A quench cannot take flips over, and then differs from the saved run in any case. */
-    if (settings_at(config->settings, KEY_FLIP_EVERY, 0)->origin == FROM_DEFAULT &&
-        !config->log_times)
-        settings_put(config->settings, KEY_FLIP_EVERY, FROM_PROGRAM,
-                     settings_at(stored->settings, KEY_FLIP_EVERY, 0)->typed);
+    if (ours && theirs && !config->log_times &&
+        settings_for(config->settings, KEY_FLIP_EVERY, side)->origin == FROM_DEFAULT &&
+        (ours->flip_every != theirs->flip_every ||
+         ours->flips_go_by_chain != theirs->flips_go_by_chain))
+        settings_put_at(config->settings, KEY_FLIP_EVERY, side, FROM_PROGRAM,
+                        settings_for(stored->settings, KEY_FLIP_EVERY, side)->typed);
     config_set_seed(config, config->has_seed ? config->seed : stored->seed);
 }
 

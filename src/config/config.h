@@ -35,7 +35,8 @@ struct size_config {
     uint64_t thermalize, sweeps;
     uint64_t measure_every; /* 0 in a quench */
     uint64_t replicas;
-    uint64_t flip_every; /* 0 without whole-lattice flips */
+    uint64_t flip_every;    /* 0 without whole-lattice flips */
+    bool flips_go_by_chain; /* only those in a field have them */
 };
 
 struct config {
@@ -52,10 +53,9 @@ struct config {
         has_seed; /* if not, call config_set_seed before anything but config_text or a job's name */
     uint64_t seed;
     enum ising_update update;
-    uint64_t exchange_every;  /* 0 without tempering */
-    bool flips_without_field; /* false where flips are left to the chains that have one */
-    uint64_t log_times;       /* measurements per decade of a quench; 0 for an ordinary run */
-    unsigned observables;     /* a mask of OBSERVE_... */
+    uint64_t exchange_every; /* 0 without tempering */
+    uint64_t log_times;      /* measurements per decade of a quench; 0 for an ordinary run */
+    unsigned observables;    /* a mask of OBSERVE_... */
     enum ising_backend backend;
     uint64_t threads;  /* 0: OpenMP's default */
     double time_limit; /* seconds; 0 for none */
@@ -86,11 +86,12 @@ char *config_text(const struct config *config);
 /* Gives a config without run.seed one that was drawn or read back; model.disorder_seed follows. */
 void config_set_seed(struct config *config, uint64_t seed);
 
-/* Gives a config the keys that it leaves out and whose defaults the saved run may not have had:
- * run.seed and run.flip_every. Jobs that were made from `config` before must be made again. */
-void config_resume_from(struct config *config, const struct config *stored);
+/* Gives a config the keys that it leaves out and whose defaults the saved run of one size may not
+ * have had: run.seed, and that size's run.flip_every. Jobs that were made from `config` before must
+ * be made again. */
+void config_resume_from(struct config *config, const struct config *stored, int side);
 
-/* For lattice.start = FILE, once the seed is set: takes the disorder keys that `config` leaves out
+/* For lattice.start = FILE: takes the disorder keys that `config` leaves out
  * from the source's stored config or, on resuming, from the run's own. Refuses keys that would give
  * other disorder. Jobs that were made from `config` before must be made again. */
 bool config_inherit_disorder(struct config *config, const struct config *source,

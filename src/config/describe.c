@@ -101,7 +101,7 @@ static char *text_for(const struct job *job, enum key_id id)
     if (!setting)
         return text_format("none");
     struct value value = setting->value;
-    if (id == KEY_FLIP_EVERY && job->config->flips_without_field)
+    if (id == KEY_FLIP_EVERY && !job->size->flips_go_by_chain)
         value.whole = job->size->flip_every;
     if (id == KEY_OBSERVABLES && !(job->series & SERIES_BIT(SERIES_OVERLAP)))
         value.whole &= ~(uint64_t)OBSERVE_OVERLAP;

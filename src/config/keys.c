@@ -49,6 +49,7 @@ const struct key keys[KEY_COUNT] = {
     [KEY_EXCHANGE_EVERY] = {"run", "exchange_every", WHOLE(0, ISING_MAX_SWEEPS), .fallback = "0",
                             .help = "sweeps between tempering swaps; 0 is off"},
     [KEY_FLIP_EVERY] = {"run", "flip_every", WHOLE(0, ISING_MAX_SWEEPS), .takes_auto = true,
+                        .per_size = true,
                         .help = "sweeps between whole-lattice flips (auto: on in a field)"},
     [KEY_OBSERVABLES] = {"run", "observables", .kind = KIND_WORD_SET,
                          .words = {"none", "xi", "overlap"},

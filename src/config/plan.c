@@ -127,7 +127,7 @@ struct ising_spec job_spec(const struct job *job, const struct ising_chain *chai
         .update = config->update,
         .start = config->start,
         .exchange_every = config->exchange_every,
-        .flip_every = config->flips_without_field ? flip_every : 0,
+        .flip_every = job->size->flips_go_by_chain ? 0 : flip_every,
         .rungs = ladder_length(config, job->size),
         .replicas = job->group_chains / ladder_length(config, job->size),
         .recorded = job->series,

@@ -81,7 +81,7 @@ static bool check_quench(const struct config *config, const struct size_config *
         return refuse(config, KEY_EXCHANGE_EVERY, 0,
                       "a quench (run.log_times) cannot use tempering; remove one of them", error);
     if (size->flip_every)
-        return refuse(config, KEY_FLIP_EVERY, 0,
+        return refuse(config, KEY_FLIP_EVERY, size->side,
                       "flips would spoil the dynamics of a quench (run.log_times); remove the key",
                       error);
     return true;
@@ -162,10 +162,10 @@ bool config_check_rules(const struct config *config, struct error *error)
     return true;
 }
 
-static void warn(const struct config *config, enum key_id id, const char *cause)
+static void warn(const struct config *config, enum key_id id, int side, const char *cause)
 {
     struct error warning;
-    refuse(config, id, 0, cause, &warning);
+    refuse(config, id, side, cause, &warning);
     fprintf(stderr, "ising: warning: %s\n", warning.text);
 }
 
@@ -175,22 +175,25 @@ void config_warn_of_idle_keys(const struct config *config)
     bool are_sizes_picked = settings_at(settings, KEY_L, 0)->origin == FROM_SET;
     for (enum key_id id = 0; id < KEY_COUNT && !are_sizes_picked; id++)
         if (settings_is_shadowed(settings, id) && settings_at(settings, id, 0)->origin == FROM_FILE)
-            warn(config, id, "has no effect, since every size has its own");
+            warn(config, id, 0, "has no effect, since every size has its own");
 
-    bool lacks_snapshots = false, lacks_swaps = false, lacks_flips = false;
+    bool lacks_snapshots = false, lacks_swaps = false;
+    int side_lacking_flips = 0;
     for (size_t i = 0; i < config->n_sizes; i++) {
         struct job job = plan_job(config, &config->sizes[i], WHOLE_RUN);
         lacks_snapshots |= config->snapshot_every && job.snapshots.count == 0;
-        lacks_flips |= job.size->flip_every >= job.total_sweeps;
+        if (job.size->flip_every >= job.total_sweeps &&
+            settings_for(settings, KEY_FLIP_EVERY, job.size->side)->origin != FROM_DEFAULT)
+            side_lacking_flips = job.size->side;
         lacks_swaps |= config->exchange_every > job.total_sweeps;
     }
     if (lacks_snapshots)
-        warn(config, KEY_SNAPSHOT_EVERY,
+        warn(config, KEY_SNAPSHOT_EVERY, 0,
              "is more than run.sweeps, so no snapshot is taken until the run is extended");
-    if (lacks_flips && settings_at(settings, KEY_FLIP_EVERY, 0)->origin != FROM_DEFAULT)
-        warn(config, KEY_FLIP_EVERY,
+    if (side_lacking_flips)
+        warn(config, KEY_FLIP_EVERY, side_lacking_flips,
              "is longer than the run, so no flip is tried until the run is extended");
     if (lacks_swaps)
-        warn(config, KEY_EXCHANGE_EVERY,
+        warn(config, KEY_EXCHANGE_EVERY, 0,
              "is longer than the run, so no swap is tried until the run is extended");
 }

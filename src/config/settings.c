@@ -204,9 +204,15 @@ bool settings_override(struct settings *settings, const char *argument, struct e
 
 void settings_put(struct settings *settings, enum key_id id, enum origin origin, const char *text)
 {
+    settings_put_at(settings, id, 0, origin, text);
+}
+
+void settings_put_at(struct settings *settings, enum key_id id, int side, enum origin origin,
+                     const char *text)
+{
     char *typed = text_format("%s", text);
-    struct setting *setting =
-        install(settings, (struct setting){.id = id, .origin = origin, .typed = typed});
+    struct setting *setting = install(
+        settings, (struct setting){.id = id, .side = side, .origin = origin, .typed = typed});
     struct error error;
     if (!take_value(settings, setting, &error))
         fail("%s: %s", key_label(id, 0).text, error.text);

@@ -34,6 +34,8 @@ bool settings_read(struct settings *settings, const char *text, struct error *er
 bool settings_override(struct settings *settings, const char *argument, struct error *error);
 /* Sets a key for all sizes to a value that the program chose, and which must be valid. */
 void settings_put(struct settings *settings, enum key_id id, enum origin origin, const char *text);
+void settings_put_at(struct settings *settings, enum key_id id, int side, enum origin origin,
+                     const char *text);
 void settings_remove(struct settings *settings, enum key_id id, int side);
 
 /* The setting in the section of `side` itself, or for all sizes if that is 0; NULL if absent. */

@@ -45,12 +45,15 @@ static void plan_jobs(struct survey *survey)
             plan_job(survey->config, &survey->config->sizes[i], survey->options->shard);
 }
 
-/* Gives a config what it leaves open. False if it has other disorder than its start had. */
-static bool inherit(struct config *config, const struct config *stored, struct error *error)
+/* Gives a config what it leaves open: the disorder first, since the default flips depend on it.
+ * False if it has other disorder than its start had. */
+static bool inherit(struct config *config, const struct job *stored, struct error *error)
 {
-    config_resume_from(config, stored);
-    return config->start != ISING_GIVEN || stored->start != ISING_GIVEN ||
-           config_inherit_disorder(config, stored, error);
+    if (config->start == ISING_GIVEN && stored->config->start == ISING_GIVEN &&
+        !config_inherit_disorder(config, stored->config, error))
+        return false;
+    config_resume_from(config, stored->config, stored->size->side);
+    return true;
 }
 
 /* Whether the command asks for that run, or for the same with other sweeps. */
@@ -59,7 +62,7 @@ static bool asks_for(const struct survey *survey, const struct job *stored)
     struct config *config = parse_config(survey);
     const struct size_config *size = config_size(config, stored->size->side);
     struct error error;
-    bool is_same = size && inherit(config, stored->config, &error);
+    bool is_same = size && inherit(config, stored, &error);
     if (is_same) {
         struct job job = plan_job(config, size, WHOLE_RUN);
         char *keys = job_differences(stored, &job, OVERLOOK_SWEEPS | OVERLOOK_SHARD);
@@ -215,22 +218,37 @@ static void decide(struct target *target, bool overwrite, bool needs_this_build)
     free(why_not);
 }
 
-/* Gives the config what it leaves open, from the first run that is saved, and sees which sizes can
- * then go on. Returns whether any can. */
+/* Reads the config afresh, and gives it what it leaves open: the seed and disorder of the first run
+ * that is saved, and each size's own flips. False if it has other disorder than that run's start.
+ */
+static bool inherit_from_saved(struct survey *survey)
+{
+    config_free(survey->config);
+    survey->config = parse_config(survey);
+    bool is_first = true, is_inherited = true;
+    for (size_t i = 0; i < survey->n_targets && is_inherited; i++) {
+        const struct target *target = &survey->targets[i];
+        if (!target->saved)
+            continue;
+        const struct job *saved = &reader_info(target->saved)->job;
+        struct error error;
+        if (is_first)
+            is_inherited = inherit(survey->config, saved, &error);
+        else
+            config_resume_from(survey->config, saved->config, saved->size->side);
+        if (!is_inherited && !survey->options->overwrite)
+            fail("%s holds another run: %s. " OTHER_OUTPUT_ADVICE, target->path, error.text);
+        is_first = false;
+    }
+    plan_jobs(survey);
+    return is_inherited;
+}
+
+/* Sees which sizes can go on from what is saved, and returns whether any can. */
 static bool take_up_saved(struct survey *survey)
 {
     const struct run_options *options = survey->options;
-    const struct target *first = NULL;
-    for (size_t i = 0; i < survey->n_targets && !first; i++)
-        if (survey->targets[i].saved)
-            first = &survey->targets[i];
-    if (!first)
-        return false;
-    struct error error;
-    bool is_inherited = inherit(survey->config, reader_info(first->saved)->job.config, &error);
-    if (!is_inherited && !options->overwrite)
-        fail("%s holds another run: %s. " OTHER_OUTPUT_ADVICE, first->path, error.text);
-    plan_jobs(survey);
+    bool is_inherited = inherit_from_saved(survey);
 
     /* A command with nothing to do would pass another build's results for its own. Where that build
      * did only some of the sizes or shards, refusing them would leave the rest undone. */
@@ -243,36 +261,40 @@ static bool take_up_saved(struct survey *survey)
         decide(&survey->targets[i], options->overwrite, is_all_done || options->overwrite);
         has_any |= survey->targets[i].saved != NULL;
     }
-    if (!has_any) {
-        config_free(survey->config);
-        survey->config = parse_config(survey);
-        plan_jobs(survey);
-    }
+    inherit_from_saved(survey); /* a run that is replaced passes nothing on */
     return has_any;
 }
 
-/* A shard that has saved nothing resumes the run of the others. */
+/* Any shard of that size or, if none has begun it, of another size. */
+static bool read_sibling(const struct survey *survey, size_t size, struct header *header)
+{
+    for (size_t i = 0; i < survey->n_targets; i++) {
+        const struct target *target = &survey->targets[(size + i) % survey->n_targets];
+        for (uint32_t k = 0; k < survey->options->shard.count; k++)
+            if (target->siblings[k] && siblings_read(&target->job, k, header))
+                return true;
+    }
+    return false;
+}
+
+/* A shard that has saved nothing of a size resumes the run of the others. */
 static void join_siblings(struct survey *survey)
 {
     for (size_t i = 0; i < survey->n_targets; i++) {
-        const struct target *target = &survey->targets[i];
-        for (uint32_t k = 0; k < survey->options->shard.count; k++) {
-            struct header header;
-            if (!target->siblings[k] || !siblings_read(&target->job, k, &header))
-                continue;
-            if (asks_for(survey, &header.info.job))
-                config_resume_from(survey->config, header.config);
-            header_free(&header);
-            return;
-        }
+        struct header header;
+        if (survey->targets[i].saved || !read_sibling(survey, i, &header))
+            continue;
+        struct error error;
+        if (asks_for(survey, &header.info.job) && inherit(survey->config, &header.info.job, &error))
+            config_resume_from(survey->config, header.config, survey->config->sizes[i].side);
+        header_free(&header);
     }
+    plan_jobs(survey);
 }
 
 static void begin_afresh(struct survey *survey)
 {
     struct config *config = survey->config;
-    if (!survey->options->overwrite)
-        join_siblings(survey);
     survey->has_drawn_seed = !config->has_seed;
     if (survey->has_drawn_seed) {
         survey->shown_config = config_text(config);
@@ -334,7 +356,10 @@ struct survey survey_take(const struct run_options *options)
     for (size_t i = 0; i < survey.n_targets; i++)
         open_saved(&survey.targets[i], options->overwrite, is_repeated);
 
-    if (!take_up_saved(&survey))
+    bool goes_on = take_up_saved(&survey);
+    if (!options->overwrite)
+        join_siblings(&survey);
+    if (!goes_on)
         begin_afresh(&survey);
     for (struct target *target = survey.targets; target < survey.targets + survey.n_targets;
          target++) {
