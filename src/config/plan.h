@@ -9,8 +9,8 @@
 #define ISING_PLAN_H
 
 #include "config/config.h"
-#include "config/schedule.h"
 #include "observables/table.h"
+#include "schedule.h"
 
 #define MAX_SHARDS 100000
 

@@ -1,4 +1,4 @@
-#include "config/schedule.h"
+#include "schedule.h"
 
 uint64_t schedule_sweep(const struct schedule *schedule, uint64_t k)
 {
