@@ -35,7 +35,7 @@ bool ising_hardware(enum ising_backend backend, struct ising_hardware *hardware,
     return operations_of(backend)->hardware(hardware, error);
 }
 
-static bool check_chain(const struct ising_spec *spec, const struct ising_chain *chain, char *error)
+bool check_chain(const struct ising_spec *spec, const struct ising_chain *chain, char *error)
 {
     for (enum parameter_id id = 0; id < PARAMETER_COUNT; id++) {
         double value = parameter_of(chain, id);
@@ -47,7 +47,7 @@ static bool check_chain(const struct ising_spec *spec, const struct ising_chain 
         return refuse(error, "T and beta are both 0; set the one that is not meant to INFINITY");
     if (spec->update == ISING_METROPOLIS && chain_beta(chain) < MIN_METROPOLIS_BETA)
         return refuse(error, "at beta = 0, or within 1e-11 of it, Metropolis flips every spin on "
-                             "every sweep; use the heat bath");
+                             "every sweep; set update = heatbath");
     for (const struct move *move = moves; move < moves + MOVE_COUNT; move++)
         if (move->obstacle && move_interval(move, spec) && move->obstacle(spec, chain))
             return refuse(error, "%s", move->obstacle(spec, chain));

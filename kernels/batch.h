@@ -18,6 +18,9 @@ struct ising_batch {
     char error[ISING_ERROR_SIZE];
 };
 
+/* False, with the cause in `error`, if a batch of this spec could not hold the chain. */
+bool check_chain(const struct ising_spec *spec, const struct ising_chain *chain, char *error);
+
 /* False, with the batch's error set, if its back end has failed. */
 bool batch_is_sound(struct ising_batch *batch);
 

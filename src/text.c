@@ -46,3 +46,10 @@ char *text_trim(char *text)
         text[--length] = '\0';
     return text;
 }
+
+const char *path_extension(const char *path)
+{
+    const char *name = basename(path);
+    const char *dot = strrchr(name, '.');
+    return dot && dot > name && isalpha((unsigned char)dot[1]) ? dot : name + strlen(name);
+}

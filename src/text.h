@@ -10,4 +10,7 @@ __attribute__((format(printf, 2, 3))) void text_append(char **text, const char *
 /* Cuts the white space off both ends, in place, and returns the new start. */
 char *text_trim(char *text);
 
+/* Where the extension of a path begins: at its end if it has none, as "runs/T4.5" has. */
+const char *path_extension(const char *path);
+
 #endif

@@ -2,7 +2,6 @@
  * with a dataset per frame. ParaView 5.11 reads neither a slice of our five-dimensional `spins` nor
  * VTKHDF with time steps, but it reads this, as current VTK does. */
 #include "cli/cli.h"
-#include "config/names.h"
 #include "fail.h"
 #include "number.h"
 #include "store/array_file.h"

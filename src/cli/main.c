@@ -74,8 +74,9 @@ static void print_help(const struct command *command)
         return;
     }
     print_usage(stdout);
-    printf("\nOptions of a run:\n%s\nKeys of a config:\n", simulate.options);
-    config_print_keys(stdout);
+    char *keys = config_help();
+    printf("\nOptions of a run:\n%s\nKeys of a config:\n%s", simulate.options, keys);
+    free(keys);
     puts("\nExit status:\n"
          "  0   done\n"
          "  1   compare or audit found a difference\n"

@@ -18,6 +18,7 @@
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct choice {
     enum ising_backend backend;
@@ -286,7 +287,10 @@ int command_run(int argc, char **argv)
     allow_many_open_files();
     struct run_options options = read_options(argc, argv);
     struct survey survey = survey_take(&options);
-    config_warn_of_idle_keys(survey.config);
+    char *warnings = config_warnings(survey.config);
+    for (char *rest = warnings; rest && *rest;)
+        fprintf(stderr, "ising: warning: %s\n", strsep(&rest, "\n"));
+    free(warnings);
     stop_set_time_limit(survey.config->time_limit);
 
     struct work *works = allocate(survey.n_targets, sizeof *works);

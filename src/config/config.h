@@ -3,11 +3,8 @@
 #define ISING_CONFIG_H
 
 #include "error.h"
-#include "ising.h"
+#include "system/parameters.h"
 
-#include <stdio.h>
-
-#define MAX_CONFIG_BYTES (1 << 20)
 #define MAX_LIST_VALUES 10000
 #define MAX_CHAINS 10000000                     /* of one size */
 #define MAX_MEASUREMENTS UINT64_C(100000000000) /* of one size, over all its chains */
@@ -15,12 +12,8 @@
 
 #define AUTOMATIC UINT64_MAX
 
-enum { OBSERVE_XI = 1, OBSERVE_OVERLAP = 2 };
-
-struct disorder {
-    double random_field, negative_bonds;
-    uint64_t seed;
-};
+/* The parameters but T and beta, which go by size. */
+#define FOR_EACH_LIST(id) for (enum parameter_id id = PARAMETER_H; (id) < PARAMETER_COUNT; (id)++)
 
 /* Distinct values, in the order in which they were typed. */
 struct values {
@@ -35,27 +28,26 @@ struct size_config {
     uint64_t thermalize, sweeps;
     uint64_t measure_every; /* 0 in a quench */
     uint64_t replicas;
-    uint64_t flip_every;    /* 0 without whole-lattice flips */
-    bool flips_go_by_chain; /* only those in a field have them */
+    uint64_t flips; /* sweeps between them, 0 for none, or AUTOMATIC where the chains differ */
 };
 
+/* The table in keys.c fills the fields of both. */
 struct config {
+    struct values sides;
     size_t n_sizes;
     struct size_config *sizes;
-    enum ising_start start;
-    char *start_file; /* NULL unless ISING_GIVEN */
+    enum ising_start start; /* ISING_DEFAULT_START only where the chains differ: see chain_start */
+    char *start_file;       /* NULL unless ISING_GIVEN */
 
-    struct values h;
-    struct disorder disorder; /* all zero without disorder; else its seed is valid if has_seed */
-    uint64_t samples;         /* 1 without disorder */
+    struct values lists[PARAMETER_COUNT]; /* see FOR_EACH_LIST */
+    uint64_t samples, disorder_seed;      /* 1 and 0 without disorder */
 
-    bool
-        has_seed; /* if not, call config_set_seed before anything but config_text or a job's name */
+    bool has_seed; /* if not, only its text and names are of use before config_set_seed */
     uint64_t seed;
     enum ising_update update;
     uint64_t exchange_every; /* 0 without tempering */
     uint64_t log_times;      /* measurements per decade of a quench; 0 for an ordinary run */
-    unsigned observables;    /* a mask of OBSERVE_... */
+    unsigned observables;    /* the set of series that are asked for */
     enum ising_backend backend;
     uint64_t threads;  /* 0: OpenMP's default */
     double time_limit; /* seconds; 0 for none */
@@ -64,10 +56,13 @@ struct config {
     uint64_t snapshot_every;   /* sweeps or, in a quench, measurements; 0 for none */
     double checkpoint_seconds; /* 0 if not given: 60, or longer where that costs over 1% */
 
-    struct values
-        log_sweeps; /* the times of a quench, up to ISING_MAX_SWEEPS: see job.measurements */
+    struct values log_sweeps;  /* the times of a quench, up to ISING_MAX_SWEEPS */
     struct settings *settings; /* the text that all of the above was read from */
 };
+
+#define FOR_EACH_SIZE(it, config)                                                                 \
+    for (struct size_config * (it) = (config)->sizes; (it) < (config)->sizes + (config)->n_sizes; \
+         (it)++)
 
 /* Reads the text of a file, then applies `--set` arguments ("section.key=value"). `output` is the
  * argument of `-o`, or NULL. Returns NULL with an error that gives `name`, the line, the key and
@@ -97,14 +92,14 @@ void config_resume_from(struct config *config, const struct config *stored, int 
 bool config_inherit_disorder(struct config *config, const struct config *source,
                              struct error *error);
 
-/* Names on stderr the keys that do nothing yet, but would with more sweeps or other sizes. */
-void config_warn_of_idle_keys(const struct config *config);
+/* For free(), or NULL: a line for each key that does nothing yet, but would with more sweeps or
+ * other sizes. */
+char *config_warnings(const struct config *config);
 
-bool config_has_disorder(const struct config *config);
 /* NULL if the config does not have that size. */
 const struct size_config *config_size(const struct config *config, int side);
 
-/* The table of keys, for --help. */
-void config_print_keys(FILE *stream);
+/* For free(): the table of keys, for --help. */
+char *config_help(void);
 
 #endif

@@ -1,7 +1,6 @@
-/* A config in words: its stored text, and how it differs from another. */
+/* A config in words: the help on its keys, its stored text, and how it differs from another. */
 #include "config/plan.h"
 #include "config/settings.h"
-#include "fail.h"
 #include "number.h"
 #include "text.h"
 
@@ -10,20 +9,39 @@
 
 #define LONGEST_LIST_SHOWN 8
 
-static void print_row(FILE *stream, const struct settings *settings, int side)
+char *config_help(void)
+{
+    char *help = NULL, *per_size = NULL, *options = options_text(~0U, ", ");
+    FOR_EACH_KEY(key) {
+        text_append(&help, "  %-26s %s%s", key->label, key->takes_options ? options : "",
+                    key->help);
+        text_append(&help, key->fallback ? " (%s)\n" : "\n", key->fallback);
+        if (key->per_size)
+            text_append(&per_size, "%s%s", per_size ? ", " : "", key->name);
+    }
+    text_append(&help,
+                "\n  Defaults are in brackets. A section such as [L=64] holds that size's own\n"
+                "  %s: --set L=64.sweeps=1e6.\n",
+                per_size);
+    free(options);
+    free(per_size);
+    return help;
+}
+
+static void append_section(char **text, const struct settings *settings, int side)
 {
     const char *section = NULL;
-    for (enum key_id id = 0; id < KEY_COUNT; id++) {
-        const struct setting *setting = settings_at(settings, id, side);
-        if (!setting || (!side && settings_is_shadowed(settings, id)))
+    FOR_EACH_KEY(key) {
+        const struct setting *setting = settings_at(settings, key->label, side);
+        if (!setting || setting->key != key || setting_is_shadowed(settings, setting))
             continue;
         if (side && !section)
-            fprintf(stream, "\n[L=%d]\n", side);
-        else if (!side && (!section || strcmp(section, keys[id].section) != 0))
-            fprintf(stream, "%s[%s]\n", section ? "\n" : "", keys[id].section);
-        section = keys[id].section;
-        char *value = value_text(&keys[id], &setting->value);
-        fprintf(stream, "%s = %s\n", keys[id].name, value);
+            text_append(text, "\n[L=%d]\n", side);
+        else if (!side && (!section || strcmp(section, key->section) != 0))
+            text_append(text, "%s[%s]\n", section ? "\n" : "", key->section);
+        section = key->section;
+        char *value = value_text(key, &setting->value);
+        text_append(text, "%s = %s\n", key->name, value);
         free(value);
     }
 }
@@ -31,15 +49,9 @@ static void print_row(FILE *stream, const struct settings *settings, int side)
 char *config_text(const struct config *config)
 {
     char *text = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&text, &length);
-    if (!stream)
-        fail("out of memory");
-    print_row(stream, config->settings, 0);
-    for (size_t i = 0; i < config->n_sizes; i++)
-        print_row(stream, config->settings, config->sizes[i].side);
-    if (ferror(stream) || fclose(stream) != 0)
-        fail("out of memory");
+    append_section(&text, config->settings, 0);
+    FOR_EACH_SIZE(size, config)
+        append_section(&text, config->settings, size->side);
     return text;
 }
 
@@ -60,62 +72,68 @@ static size_t common_start(struct values a, struct values b)
     return count;
 }
 
-static bool same_list(struct values a, struct values b)
+static struct values list_of(const struct job *job, const struct key *key)
 {
-    return a.count == b.count && common_start(a, b) == a.count;
+    const char *record = key->per_size ? (const char *)job->size : (const char *)job->config;
+    return *(const struct values *)(record + key->offset);
+}
+
+static bool lists_differ(const struct job *a, const struct job *b, const struct key *key)
+{
+    struct values ours = list_of(a, key), theirs = list_of(b, key);
+    return ours.count != theirs.count || common_start(ours, theirs) < ours.count;
 }
 
 /* A long list is shown by the place where it parts from the other. */
-static char *list_against(enum key_id id, struct values list, struct values other)
+static char *list_against(const struct key *key, struct values list, struct values other)
 {
     size_t place = common_start(list, other);
     if (list.count <= LONGEST_LIST_SHOWN)
-        return value_text(&keys[id], &(struct value){.list = list});
+        return value_text(key, &(struct value){.list = list});
     if (list.count != other.count || place == list.count)
         return text_format("%zu values", list.count);
     return text_format("%s in place %zu", number_format(list.of[place]).text, place + 1);
 }
 
-static void note_lists(char **differences, enum key_id id, struct values a, struct values b)
+/* T and beta are noted once: as b has them typed, unless only the other of the two differs. */
+static void note_lists(char **differences, const struct job *a, const struct job *b,
+                       const struct key *key)
 {
-    if (!same_list(a, b))
-        note(differences, key_label(id, 0).text, list_against(id, a, b), list_against(id, b, a));
-}
-
-static void note_temperatures(char **differences, const struct job *a, const struct job *b)
-{
-    bool typed_beta = settings_for(b->config->settings, KEY_T, b->size->side)->id == KEY_BETA;
-    if (same_list(a->size->T, b->size->T) ||
-        (typed_beta && !same_list(a->size->beta, b->size->beta)))
-        note_lists(differences, KEY_BETA, a->size->beta, b->size->beta);
-    else
-        note_lists(differences, KEY_T, a->size->T, b->size->T);
+    const struct setting *typed = settings_for(b->config->settings, key->label, b->size->side);
+    if (typed && typed->key != key)
+        return;
+    if (key->reciprocal && !lists_differ(a, b, key))
+        key = key_labelled(key->reciprocal);
+    if (lists_differ(a, b, key))
+        note(differences, key->label, list_against(key, list_of(a, key), list_of(b, key)),
+             list_against(key, list_of(b, key), list_of(a, key)));
 }
 
 /* What a key comes to for this job alone. */
-static char *text_for(const struct job *job, enum key_id id)
+static char *text_for(const struct job *job, const struct key *key)
 {
-    if (id == KEY_L)
-        return text_format("%d", job->size->side);
-    const struct setting *setting = settings_for(job->config->settings, id, job->size->side);
+    const struct setting *setting =
+        settings_for(job->config->settings, key->label, job->size->side);
     if (!setting)
         return text_format("none");
     struct value value = setting->value;
-    if (id == KEY_FLIP_EVERY && !job->size->flips_go_by_chain)
-        value.whole = job->size->flip_every;
-    if (id == KEY_OBSERVABLES && !(job->series & SERIES_BIT(SERIES_OVERLAP)))
-        value.whole &= ~(uint64_t)OBSERVE_OVERLAP;
-    return value_text(&keys[id], &value);
+    if (key_is(key, "lattice.start"))
+        value.whole = job->config->start;
+    if (key_is(key, "run.flip_every"))
+        value.whole = job->size->flips;
+    if (key->takes_options)
+        value.whole &= job->series;
+    return value_text(key, &value);
 }
 
-static bool is_overlooked(const struct job *a, const struct job *b, enum key_id id,
+static bool is_overlooked(const struct job *a, const struct job *b, const struct key *key,
                           unsigned overlook)
 {
-    if (id == KEY_SWEEPS)
+    if (key_is(key, "run.sweeps"))
         return overlook & OVERLOOK_SWEEPS;
-    if (id == KEY_START)
+    if (key_is(key, "lattice.start"))
         return overlook & OVERLOOK_START_PATH && a->config->start_file && b->config->start_file;
-    return keys[id].incidental || id == KEY_BETA;
+    return key->is_incidental;
 }
 
 static char *share_text(const struct job *job)
@@ -128,13 +146,14 @@ static char *share_text(const struct job *job)
 char *job_differences(const struct job *a, const struct job *b, unsigned overlook)
 {
     char *differences = NULL;
-    for (enum key_id id = 0; id < KEY_COUNT; id++) {
-        if (id == KEY_T)
-            note_temperatures(&differences, a, b);
-        else if (id == KEY_H)
-            note_lists(&differences, id, a->config->h, b->config->h);
-        else if (!is_overlooked(a, b, id, overlook))
-            note(&differences, key_label(id, 0).text, text_for(a, id), text_for(b, id));
+    FOR_EACH_KEY(key) {
+        if (key_is(key, "lattice.L"))
+            note(&differences, key->label, text_format("%d", a->size->side),
+                 text_format("%d", b->size->side));
+        else if (key->kind == KIND_LIST)
+            note_lists(&differences, a, b, key);
+        else if (!is_overlooked(a, b, key, overlook))
+            note(&differences, key->label, text_for(a, key), text_for(b, key));
     }
     if (!differences && !(overlook & OVERLOOK_SHARD))
         note(&differences, "the share of --shard", share_text(a), share_text(b));

@@ -13,13 +13,6 @@
 #define MAX_SUFFIX_BYTES 120
 #define SHARD_MARK "_shard"
 
-const char *path_extension(const char *path)
-{
-    const char *name = basename(path);
-    const char *dot = strrchr(name, '.');
-    return dot && dot > name && isalpha((unsigned char)dot[1]) ? dot : name + strlen(name);
-}
-
 /* Keeps the start of `text`, which it frees, and lets a hash of `identity` stand for the rest. */
 static char *abridged(char *text, int kept, const char *identity)
 {
@@ -65,29 +58,29 @@ static char *value_part(const struct setting *setting)
 
 static void append_setting(char **suffix, const struct setting *setting)
 {
+    const struct key *key = setting->key;
     /* More sweeps extend a run, and are not another one. */
-    if (!setting || setting->origin != FROM_SET || keys[setting->id].incidental ||
-        setting->id == KEY_SWEEPS || setting->id == KEY_L)
+    if (setting->origin != FROM_SET || key->is_incidental || key_is(key, "run.sweeps") ||
+        key_is(key, "lattice.L"))
         return;
     char *part = value_part(setting);
     if (setting->side)
-        text_append(suffix, "_L%d-%s%s", setting->side, keys[setting->id].name, part);
+        text_append(suffix, "_L%d-%s%s", setting->side, key->name, part);
     else
-        text_append(suffix, "_%s%s", keys[setting->id].name, part);
+        text_append(suffix, "_%s%s", key->name, part);
     free(part);
 }
 
 char *default_output_path(const struct settings *settings)
 {
     char *suffix = text_format("%s", "");
-    for (int side = 0; side <= ISING_MAX_L; side++)
-        for (enum key_id id = 0; settings->rows[side] && id < KEY_COUNT; id++)
-            append_setting(&suffix, settings_at(settings, id, side));
+    FOR_EACH_SETTING(setting, settings)
+        append_setting(&suffix, setting);
     if (strlen(suffix) > MAX_SUFFIX_BYTES)
         suffix = abridged(suffix, MAX_SUFFIX_BYTES / 2, suffix);
 
     /* Last, where a list puts it: one size that is picked out of a list keeps its file. */
-    const struct setting *sides = settings_at(settings, KEY_L, 0);
+    const struct setting *sides = settings_at(settings, "lattice.L", 0);
     if (sides->origin == FROM_SET && sides->value.list.count == 1)
         text_append(&suffix, "_L%d", (int)sides->value.list.of[0]);
 

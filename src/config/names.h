@@ -7,7 +7,4 @@
 /* For free(): data/<config name>.h5, with each --set value that makes it another run. */
 char *default_output_path(const struct settings *settings);
 
-/* Where the extension of a path begins: at its end if it has none, as "runs/T4.5" has. */
-const char *path_extension(const char *path);
-
 #endif

@@ -7,21 +7,54 @@
 #include <assert.h>
 #include <stdlib.h>
 
-static bool measures_overlap(const struct config *config, const struct size_config *size)
+static struct ising_chain extreme_chain(const struct config *config, bool prefers_defaults)
 {
-    return config->observables & OBSERVE_OVERLAP && size->replicas > 1;
+    struct ising_chain chain = {0};
+    FOR_EACH_LIST(id) {
+        struct values list = config->lists[id];
+        size_t i = list.count - 1;
+        while (i > 0 && (list.of[i] == parameters[id].fallback) != prefers_defaults)
+            i--;
+        parameter_set(&chain, id, list.of[i]);
+    }
+    return chain;
+}
+
+struct ising_chain richest_chain(const struct config *config)
+{
+    return extreme_chain(config, false);
+}
+
+struct ising_chain plainest_chain(const struct config *config)
+{
+    return extreme_chain(config, true);
+}
+
+bool config_has_disorder(const struct config *config)
+{
+    struct ising_chain richest = richest_chain(config);
+    return chain_has_disorder(&richest);
+}
+
+bool config_has_replicas(const struct config *config)
+{
+    FOR_EACH_SIZE(size, config)
+        if (size->replicas > 1)
+            return true;
+    return false;
+}
+
+unsigned series_with_partners(const struct config *config)
+{
+    return config->observables & ~series_possible(~(unsigned)NEEDS_PARTNER);
 }
 
 static unsigned series_of(const struct config *config, const struct size_config *size)
 {
-    unsigned asked = config->log_times ? SERIES_BIT(SERIES_CORRELATION) : 0;
-    if (config->observables & OBSERVE_XI)
-        asked |= SERIES_BIT(SERIES_STRUCTURE_FACTOR);
-    if (config->observables & OBSERVE_OVERLAP)
-        asked |= SERIES_BIT(SERIES_OVERLAP) | SERIES_BIT(SERIES_OVERLAP_STRUCTURE_FACTOR);
-    return series_recorded(asked, (config->disorder.random_field != 0 ? NEEDS_RANDOM_FIELD : 0) |
-                                      (size->replicas > 1 ? NEEDS_PARTNER : 0) |
-                                      (config->exchange_every ? NEEDS_LADDER : 0));
+    return series_recorded(
+        config->observables | (config->log_times ? SERIES_BIT(SERIES_CORRELATION) : 0),
+        (richest_chain(config).random_field != 0 ? NEEDS_RANDOM_FIELD : 0) |
+            (size->replicas > 1 ? NEEDS_PARTNER : 0) | (config->exchange_every ? NEEDS_LADDER : 0));
 }
 
 /* Also the distance between a chain and its next replica. */
@@ -32,12 +65,15 @@ static size_t ladder_length(const struct config *config, const struct size_confi
 
 static size_t group_chains(const struct config *config, const struct size_config *size)
 {
-    return ladder_length(config, size) * (measures_overlap(config, size) ? size->replicas : 1);
+    return ladder_length(config, size) * (series_with_partners(config) ? size->replicas : 1);
 }
 
-static size_t run_chains(const struct config *config, const struct size_config *size)
+double size_chains(const struct config *config, const struct size_config *size)
 {
-    return size->T.count * config->h.count * config->samples * size->replicas;
+    double chains = (double)size->T.count * (double)config->samples * (double)size->replicas;
+    FOR_EACH_LIST(id)
+        chains *= (double)config->lists[id].count;
+    return chains;
 }
 
 static struct schedule schedule_of(const struct config *config, const struct size_config *size,
@@ -61,7 +97,7 @@ static struct share job_share(const struct config *config, int side, struct shar
         size_t group = group_chains(config, size);
         /* Sweeps do not count: an extension changes them, and must move no chain. */
         work each = (work)site_count(size->side) * group;
-        piles[i] = (struct pile){size->side, run_chains(config, size) / group, each};
+        piles[i] = (struct pile){size->side, (size_t)size_chains(config, size) / group, each};
     }
     struct share share = share_of(piles, config->n_sizes, side, shard);
     free(piles);
@@ -74,8 +110,8 @@ struct job plan_job(const struct config *config, const struct size_config *size,
         .config = config,
         .size = size,
         .shard = shard,
-        .run_chains = run_chains(config, size),
-        .n_chains = run_chains(config, size),
+        .run_chains = (size_t)size_chains(config, size),
+        .n_chains = (size_t)size_chains(config, size),
         .group_chains = group_chains(config, size),
         .series = series_of(config, size),
         .total_sweeps = size->thermalize + size->sweeps,
@@ -102,38 +138,48 @@ struct ising_chain job_chain(const struct job *job, size_t i)
 {
     assert(i < job->n_chains);
     const struct config *config = job->config;
-    struct ising_chain chain = {.random_field = config->disorder.random_field,
-                                .negative_bonds = config->disorder.negative_bonds};
+    struct ising_chain chain = {0};
     size_t number = job->first_chain + i;
     size_t on_ladder = take_index(&number, ladder_length(config, job->size));
     chain.replica = (uint32_t)take_index(&number, job->size->replicas);
     chain.sample = (uint32_t)take_index(&number, config->samples);
-    chain.h = config->h.of[take_index(&number, config->h.count)];
-    size_t point = config->exchange_every ? on_ladder : number;
+    chain.h = config->lists[PARAMETER_H].of[take_index(&number, config->lists[PARAMETER_H].count)];
+    size_t point = config->exchange_every ? on_ladder : take_index(&number, job->size->T.count);
     chain.T = job->size->T.of[point];
     chain.beta = job->size->beta.of[point];
+    for (enum parameter_id id = PARAMETER_H + 1; id < PARAMETER_COUNT; id++)
+        parameter_set(&chain, id,
+                      config->lists[id].of[take_index(&number, config->lists[id].count)]);
     return chain;
 }
 
 struct ising_spec job_spec(const struct job *job, const struct ising_chain *chains, size_t count)
 {
     const struct config *config = job->config;
-    uint64_t flip_every = job->size->flip_every ? job->size->flip_every : ISING_NEVER;
+    uint64_t flips = job->size->flips;
     return (struct ising_spec){
-        .system = {job->size->side, config->disorder.seed},
+        .system = {job->size->side, config->disorder_seed},
         .n_chains = count,
         .chains = chains,
         .seed = config->seed,
         .update = config->update,
         .start = config->start,
         .exchange_every = config->exchange_every,
-        .flip_every = job->size->flips_go_by_chain ? 0 : flip_every,
+        .flip_every = flips == AUTOMATIC ? 0
+                      : flips            ? flips
+                                         : ISING_NEVER,
         .rungs = ladder_length(config, job->size),
         .replicas = job->group_chains / ladder_length(config, job->size),
         .recorded = job->series,
         .backend = config->backend,
         .threads = (int)config->threads,
     };
+}
+
+uint64_t job_flip_interval(const struct job *job, struct ising_chain chain)
+{
+    struct ising_spec spec = job_spec(job, &chain, 1);
+    return ising_flip_interval(&spec, &chain);
 }
 
 uint64_t job_chain_key(const struct job *job, size_t i, const uint8_t *start)

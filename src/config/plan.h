@@ -1,10 +1,12 @@
 /* From a config to work. A job is what goes into one file: the chains of one size, or one shard's
  * share of them.
  *
- * A size's chains are ordered by (T, h, sample, replica), the last running fastest, or under
- * tempering by (h, sample, replica, T). So each group (a chain; a ladder; all replicas where
- * overlaps are measured) is contiguous, and all groups are equally large. A shard is a contiguous
- * range of whole groups, and the shards of a size follow one another in the order of K. */
+ * A size's chains are ordered by (other parameters, T, h, sample, replica), the last running
+ * fastest, or under tempering by (other parameters, h, sample, replica, T). Of the others, a later
+ * row of their table runs slower, so that chains which share their disorder stay together. Each
+ * group (a chain; a ladder; all replicas where overlaps are measured) is contiguous, and all groups
+ * are equally large. A shard is a contiguous range of whole groups, and the shards of a size follow
+ * one another in the order of K. */
 #ifndef ISING_PLAN_H
 #define ISING_PLAN_H
 
@@ -36,6 +38,18 @@ struct job {
     struct schedule measurements, snapshots;
 };
 
+/* The chain of a config that leaves the fewest parameters at their defaults, or the most; it has no
+ * temperature. Every term of H that any chain has, the first has; and the second only those that
+ * all have. */
+struct ising_chain richest_chain(const struct config *config);
+struct ising_chain plainest_chain(const struct config *config);
+bool config_has_disorder(const struct config *config);
+bool config_has_replicas(const struct config *config);
+/* Those that the config asks for and that are measured between replicas. */
+unsigned series_with_partners(const struct config *config);
+/* A real number, since it may be far beyond the limit. */
+double size_chains(const struct config *config, const struct size_config *size);
+
 /* `size` is one of config->sizes. Shares are balanced by sites over all sizes of the config. This
  * is only the plan for a new sweep: a shard's file says which chains it holds. */
 struct job plan_job(const struct config *config, const struct size_config *size,
@@ -52,6 +66,9 @@ struct ising_chain job_chain(const struct job *job, size_t i);
 
 /* The spec for a batch of whole groups of the job. The caller sets max_measurements. */
 struct ising_spec job_spec(const struct job *job, const struct ising_chain *chains, size_t count);
+
+/* The sweeps between a chain's whole-lattice flips, or 0 for none. */
+uint64_t job_flip_interval(const struct job *job, struct ising_chain chain);
 
 /* `start` is the chain's packed lattice under ISING_GIVEN, and else NULL. */
 uint64_t job_chain_key(const struct job *job, size_t i, const uint8_t *start);

@@ -1,7 +1,6 @@
 #include "config/settings.h"
 
 #include "config/ini.h"
-#include "config/names.h"
 #include "fail.h"
 #include "text.h"
 
@@ -19,90 +18,93 @@ struct settings *settings_create(const char *name)
     return settings;
 }
 
-void settings_remove(struct settings *settings, enum key_id id, int side)
+void settings_remove(struct settings *settings, const struct setting *setting)
 {
-    if (!settings_at(settings, id, side))
-        return;
-    struct setting *setting = settings->rows[side][id];
-    settings->rows[side][id] = NULL;
-    value_free(&setting->value);
-    free(setting->reciprocals.of);
-    free(setting->typed);
-    free(setting);
+    struct setting *place = &settings->sections[setting->side][setting->key - keys];
+    value_free(&place->value);
+    free(place->reciprocals.of);
+    free(place->typed);
+    *place = (struct setting){.side = place->side};
 }
 
 void settings_free(struct settings *settings)
 {
-    for (int side = 0; side <= ISING_MAX_L; side++) {
-        for (enum key_id id = 0; settings->rows[side] && id < KEY_COUNT; id++)
-            settings_remove(settings, id, side);
-        free((void *)settings->rows[side]);
-    }
+    FOR_EACH_SETTING(setting, settings)
+        settings_remove(settings, setting);
+    for (int side = 0; side <= ISING_MAX_L; side++)
+        free(settings->sections[side]);
     free(settings->name);
     free(settings);
 }
 
-const struct setting *settings_at(const struct settings *settings, enum key_id id, int side)
+const struct setting *settings_next(const struct settings *settings, const struct setting *after)
 {
-    return settings->rows[side] ? settings->rows[side][id] : NULL;
+    ptrdiff_t i = after ? after + 1 - settings->sections[after->side] : 0;
+    for (int side = after ? after->side : 0; side <= ISING_MAX_L; side++, i = 0)
+        for (; settings->sections[side] && i < keys_end - keys; i++)
+            if (settings->sections[side][i].key)
+                return &settings->sections[side][i];
+    return NULL;
 }
 
-static bool is_temperature(enum key_id id)
+const struct setting *settings_at(const struct settings *settings, const char *label, int side)
 {
-    return id == KEY_T || id == KEY_BETA;
+    const struct setting *section = settings->sections[side];
+    const struct key *key = key_labelled(label);
+    if (section && !section[key - keys].key && key->reciprocal)
+        key = key_labelled(key->reciprocal);
+    return section && section[key - keys].key ? &section[key - keys] : NULL;
 }
 
-/* As settings_at, with T and beta as two spellings of one key. */
-static const struct setting *in_place_of(const struct settings *settings, enum key_id id, int side)
+const struct setting *settings_for(const struct settings *settings, const char *label, int side)
 {
-    if (is_temperature(id))
-        id = settings_at(settings, KEY_T, side) ? KEY_T : KEY_BETA;
-    return settings_at(settings, id, side);
+    const struct setting *own = settings_at(settings, label, side);
+    return own ? own : settings_at(settings, label, 0);
 }
 
-const struct setting *settings_for(const struct settings *settings, enum key_id id, int side)
+bool setting_is_shadowed(const struct settings *settings, const struct setting *setting)
 {
-    const struct setting *own = in_place_of(settings, id, side);
-    return own ? own : in_place_of(settings, id, 0);
-}
-
-bool settings_is_shadowed(const struct settings *settings, enum key_id id)
-{
-    struct values sides = settings_at(settings, KEY_L, 0)->value.list;
-    bool is_shadowed = settings_at(settings, id, 0) != NULL;
+    struct values sides = settings_at(settings, "lattice.L", 0)->value.list;
+    bool is_shadowed = setting->side == 0;
     for (size_t i = 0; is_shadowed && i < sides.count; i++)
-        is_shadowed = in_place_of(settings, id, (int)sides.of[i]) != NULL;
+        is_shadowed = settings_at(settings, setting->key->label, (int)sides.of[i]) != NULL;
     return is_shadowed;
 }
 
-static bool blame_line(const struct settings *settings, int line, struct error *error)
+/* Names the key as --set takes it. */
+static bool blame_key(const struct setting *setting, const char *sequel, struct error *error)
 {
-    if (line)
-        return error_prefix(error, "%s:%d: ", settings->name, line);
-    return error_prefix(error, "%s, --set: ", settings->name);
+    if (setting->side)
+        return error_prefix(error, "L=%d.%s%s", setting->side, setting->key->name, sequel);
+    return error_prefix(error, "%s%s", setting->key->label, sequel);
+}
+
+static bool blame_origin(const struct settings *settings, const struct setting *setting,
+                         struct error *error)
+{
+    if (setting->origin == FROM_FILE)
+        return error_prefix(error, "%s:%d: ", settings->name, setting->line);
+    return error_prefix(error, "%s%s: ", settings->name,
+                        setting->origin == FROM_SET ? ", --set" : "");
 }
 
 bool setting_blame(const struct settings *settings, const struct setting *setting,
                    struct error *error)
 {
-    error_prefix(error, "%s: ", key_label(setting->id, setting->side).text);
-    if (setting->origin == FROM_FILE || setting->origin == FROM_SET)
-        return blame_line(settings, setting->line, error);
-    return error_prefix(error, "%s: ", settings->name);
+    blame_key(setting, ": ", error);
+    return blame_origin(settings, setting, error);
 }
 
-/* An empty setting, in place of any that was there. */
-static struct setting *install(struct settings *settings, struct setting place)
+/* In place of any that was there. */
+static struct setting *install(struct settings *settings, struct setting setting)
 {
-    const struct setting *former = in_place_of(settings, place.id, place.side);
+    const struct setting *former = settings_at(settings, setting.key->label, setting.side);
     if (former)
-        settings_remove(settings, former->id, place.side);
-    if (!settings->rows[place.side])
-        settings->rows[place.side] = (struct setting **)allocate(KEY_COUNT, sizeof(void *));
-    struct setting *setting = allocate(1, sizeof *setting);
-    *setting = place;
-    settings->rows[place.side][place.id] = setting;
-    return setting;
+        settings_remove(settings, former);
+    struct setting **section = &settings->sections[setting.side];
+    if (!*section)
+        *section = allocate((size_t)(keys_end - keys), sizeof **section);
+    return memcpy(*section + (setting.key - keys), &setting, sizeof setting);
 }
 
 static bool take_reciprocals(struct setting *setting, struct error *error)
@@ -111,7 +113,7 @@ static bool take_reciprocals(struct setting *setting, struct error *error)
     setting->reciprocals = (struct values){list.count, allocate(list.count, sizeof(double))};
     for (size_t i = 0; i < list.count; i++) {
         setting->reciprocals.of[i] = list.of[i] ? 1 / list.of[i] : INFINITY;
-        if (list.of[i] && setting->reciprocals.of[i] > keys[setting->id].max_real)
+        if (list.of[i] && setting->reciprocals.of[i] > setting->key->max_real)
             return error_set(error, "%g is too small; write 0", list.of[i]);
     }
     return values_check_distinct(setting->reciprocals, error) ||
@@ -119,13 +121,13 @@ static bool take_reciprocals(struct setting *setting, struct error *error)
 }
 
 /* Whether '#' or ';' may have been meant as part of a name: run#3.h5, or "run #3.h5". */
-static bool comment_may_be_path(const struct key *key, const struct ini_entry *entry)
+static bool comment_may_be_path(const struct key *key, const char *value, const char *comment)
 {
     uint64_t word = 0;
-    if (key->kind != KIND_PATH || !*entry->value || key_find_word(key, entry->value, &word))
+    if (key->kind != KIND_PATH || !*value || !*comment || value_is_word(key, value, &word))
         return false;
-    return !isblank((unsigned char)*entry->comment) ||
-           (!*path_extension(entry->value) && strcmp(path_extension(entry->comment), ".h5") == 0);
+    return !isblank((unsigned char)*comment) ||
+           (!*path_extension(value) && strcmp(path_extension(comment), ".h5") == 0);
 }
 
 /* Whether ';' may have been meant to separate numbers, as in 4.4;4.5. */
@@ -135,45 +137,49 @@ static bool comment_may_be_list(const char *comment)
            !comment[strspn(comment, "0123456789+-.,:;eE \t")];
 }
 
-static bool take_text(struct setting *setting, const struct ini_entry *entry, struct error *error)
+static bool take_text(struct setting *setting, const char *written, struct error *error)
 {
-    bool in_path = entry->comment && comment_may_be_path(&keys[setting->id], entry);
-    setting->typed = text_format("%s%s", entry->value, in_path ? entry->comment : "");
-    /* On the command line, the shell's quotes have already said that it is one name. */
-    if (in_path && entry->line)
-        return error_set(error,
+    const char *comment = NULL;
+    setting->typed = allocate(strlen(written) + 1, 1);
+    if (!ini_unquote(written, setting->typed, &comment, error))
+        return false;
+    if (comment_may_be_path(setting->key, setting->typed, comment)) {
+        strcpy(setting->typed, written);
+        /* On the command line, the shell's quotes have already said that it is one name. */
+        return setting->origin == FROM_SET ||
+               error_set(error,
                          "\"%.200s\" is ambiguous; put the name in quotes, so that it is clear "
                          "whether # or ; starts a comment",
-                         setting->typed);
-    if (!in_path && entry->comment && comment_may_be_list(entry->comment))
-        return error_set(
-            error,
-            "\"%.60s%.60s\" is ambiguous; put spaces between the values of a list, or a "
-            "space before a comment",
-            entry->value, entry->comment);
-    return true;
+                         written);
+    }
+    return !comment_may_be_list(comment) ||
+           error_set(error,
+                     "\"%.60s%.60s\" is ambiguous; put spaces between the values of a list, or a "
+                     "space before a comment",
+                     setting->typed, comment);
 }
 
 static bool take_value(struct settings *settings, struct setting *setting, struct error *error)
 {
-    if (!value_parse(&keys[setting->id], setting->typed, &setting->value, error))
+    if (!value_parse(setting->key, setting->typed, &setting->value, error))
         return false;
     settings->listed_values += setting->side ? setting->value.list.count : 0;
     if (settings->listed_values > MAX_LISTED_VALUES)
         return error_set(error, "the sections of a config hold at most %zu values in all",
                          MAX_LISTED_VALUES);
-    return !is_temperature(setting->id) || take_reciprocals(setting, error);
+    return !setting->key->reciprocal || take_reciprocals(setting, error);
 }
 
 static bool check_unrepeated(const struct settings *settings, const struct setting *place,
                              struct error *error)
 {
-    const struct setting *former = in_place_of(settings, place->id, place->side);
+    const struct setting *former = settings_at(settings, place->key->label, place->side);
     if (!former || former->origin != place->origin)
         return true;
-    if (former->id != place->id)
-        return error_set(error, "%s is given too; give exactly one of T and beta",
-                         key_label(former->id, former->side).text);
+    if (former->key != place->key) {
+        error_set(error, "give exactly one of T and beta");
+        return blame_key(former, " is given too; ", error);
+    }
     if (former->line)
         return error_set(error, "the key is repeated from line %d; keep one", former->line);
     return error_set(error, "the key is repeated; keep one");
@@ -183,37 +189,30 @@ static bool take_entry(const struct ini_entry *entry, void *context, struct erro
 {
     struct settings *settings = context;
     struct setting place = {.origin = entry->line ? FROM_FILE : FROM_SET, .line = entry->line};
-    if (!key_find(entry->section, entry->key, &place.id, &place.side, error))
-        return blame_line(settings, entry->line, error);
+    if (!key_find(entry->section, entry->key, &place.key, &place.side, error))
+        return blame_origin(settings, &place, error);
     if (!check_unrepeated(settings, &place, error))
         return setting_blame(settings, &place, error);
     struct setting *setting = install(settings, place);
-    return (take_text(setting, entry, error) && take_value(settings, setting, error)) ||
+    return (take_text(setting, entry->written, error) && take_value(settings, setting, error)) ||
            setting_blame(settings, setting, error);
 }
 
-bool settings_read(struct settings *settings, const char *text, struct error *error)
+bool settings_read(struct settings *settings, const char *text, const char *const *sets,
+                   size_t n_sets, struct error *error)
 {
-    return ini_read(text, settings->name, take_entry, settings, error);
+    bool accepted = ini_read(text, settings->name, take_entry, settings, error);
+    for (size_t i = 0; accepted && i < n_sets; i++)
+        accepted = ini_read_assignment(sets[i], take_entry, settings, error);
+    return accepted;
 }
 
-bool settings_override(struct settings *settings, const char *argument, struct error *error)
+void settings_put(struct settings *settings, const char *label, int side, enum origin origin,
+                  struct value value)
 {
-    return ini_read_assignment(argument, take_entry, settings, error);
-}
-
-void settings_put(struct settings *settings, enum key_id id, enum origin origin, const char *text)
-{
-    settings_put_at(settings, id, 0, origin, text);
-}
-
-void settings_put_at(struct settings *settings, enum key_id id, int side, enum origin origin,
-                     const char *text)
-{
-    char *typed = text_format("%s", text);
-    struct setting *setting = install(
-        settings, (struct setting){.id = id, .side = side, .origin = origin, .typed = typed});
-    struct error error;
-    if (!take_value(settings, setting, &error))
-        fail("%s: %s", key_label(id, 0).text, error.text);
+    const struct setting *former = settings_at(settings, label, side);
+    if (origin != FROM_DEFAULT || !former || former->origin == FROM_DEFAULT)
+        install(settings, (struct setting){key_labelled(label), side, origin, .value = value});
+    else
+        value_free(&value);
 }

@@ -3,10 +3,12 @@
 #include "config/ini.h"
 #include "fail.h"
 #include "number.h"
+#include "observables/table.h"
 #include "text.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,39 +16,73 @@
 #define BLANKS " \t"
 #define RANGE_DIGITS 12
 
+bool value_is_word(const struct key *key, const char *text, uint64_t *index)
+{
+    for (uint64_t i = 0; i < MAX_WORDS; i++) {
+        if (key->words[i] && strcasecmp(text, key->words[i]) == 0) {
+            *index = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static unsigned series_asked_by(const char *word)
+{
+    unsigned set = 0;
+    for (int series = 0; series < SERIES_COUNT; series++)
+        if (observables[series].option && strcasecmp(word, observables[series].option) == 0)
+            set |= SERIES_BIT(series);
+    return set;
+}
+
+char *options_text(unsigned series, const char *separator)
+{
+    char *text = NULL;
+    for (int i = 0; i < SERIES_COUNT; i++) {
+        if (series & SERIES_BIT(i) && observables[i].option) {
+            text_append(&text, "%s%s", text ? separator : "", observables[i].option);
+            series &= ~series_asked_by(observables[i].option);
+        }
+    }
+    return text ? text : text_format("none");
+}
+
 static bool refuse_word(const struct key *key, const char *text, struct error *error)
 {
-    char *choices = NULL;
-    for (size_t i = 0; key->words[i]; i++)
-        text_append(&choices, "%s%s", i ? ", " : "", key->words[i]);
+    char *choices = NULL, *options = options_text(~0U, ", ");
+    for (size_t i = 0; i < MAX_WORDS; i++)
+        if (key->words[i])
+            text_append(&choices, "%s%s", choices ? ", " : "", key->words[i]);
+    if (key->takes_options)
+        text_append(&choices, ", %s", options);
     error_set(error, "\"%.60s\" is not one of: %s", text, choices);
+    free(options);
     free(choices);
     return false;
 }
 
-static bool parse_word_set(const struct key *key, char *text, uint64_t *set, struct error *error)
+static bool parse_options(const struct key *key, char *text, uint64_t *set, struct error *error)
 {
-    uint64_t seen = 0;
-    char *rest = NULL;
-    for (char *word = strtok_r(text, BLANKS ",", &rest); word;
-         word = strtok_r(NULL, BLANKS ",", &rest)) {
-        uint64_t index = 0;
-        if (!key_find_word(key, word, &index))
+    size_t n_words = 0;
+    bool has_none = false;
+    for (char *word; (word = strtok_r(text, BLANKS ",", &text)); n_words++) {
+        if (strcasecmp(word, "none") == 0)
+            has_none = true;
+        else if (!series_asked_by(word))
             return refuse_word(key, word, error);
-        if (seen >> index & 1)
+        if (*set & series_asked_by(word))
             return error_set(error, "%s is repeated in the list", word);
-        seen |= UINT64_C(1) << index;
+        *set |= series_asked_by(word);
     }
-    *set = seen >> 1;
-    if (!seen || (seen & 1 && *set))
-        return error_set(error, "give either %s or a list of the others", key->words[0]);
-    return true;
+    return (has_none ? n_words == 1 : n_words > 0) ||
+           error_set(error, "give either none or a list of the others");
 }
 
 static bool parse_number(const struct key *key, const char *text, double *number,
                          struct error *error)
 {
-    if (key->kind == KIND_WHOLE_LIST) {
+    if (key->max_whole) {
         uint64_t whole = 0;
         bool accepted = number_parse_whole(text, key->min_whole, key->max_whole, &whole, error);
         *number = (double)whole;
@@ -99,7 +135,7 @@ static bool append_range(const struct key *key, char *text, struct values *list,
         return false;
     for (uint64_t i = 0; i < count; i++) {
         double point = range_point(first, last, i, count);
-        if (key->kind == KIND_WHOLE_LIST && point != floor(point))
+        if (key->max_whole && point != floor(point))
             return error_set(error, "the range first:last:count gives %g, not a whole number",
                              point);
         if (fpclassify(point) == FP_SUBNORMAL)
@@ -156,7 +192,7 @@ static bool parse_list(const struct key *key, char *text, struct values *list, s
     bool after_comma = true;
     for (char *word = strtok_r(tidy_list(text), " ", &rest); word;
          word = strtok_r(NULL, " ", &rest)) {
-        if (key->kind == KIND_REAL_LIST && has_decimal_comma(word))
+        if (!key->max_whole && has_decimal_comma(word))
             return error_set(error,
                              "\"%.60s\" is ambiguous; write a point for a decimal comma, or a "
                              "space between the values of a list",
@@ -203,39 +239,29 @@ static char *expand_home(const char *path)
     return text_format("%s", path);
 }
 
-static bool parse_plain(const struct key *key, char *text, struct value *value, struct error *error)
-{
-    switch (key->kind) {
-    case KIND_WHOLE:
-        value->whole = AUTOMATIC;
-        return (key->takes_auto && strcasecmp(text, "auto") == 0) ||
-               number_parse_whole(text, key->min_whole, key->max_whole, &value->whole, error);
-    case KIND_REAL:
-        return parse_number(key, text, &value->real, error);
-    case KIND_WHOLE_LIST:
-    case KIND_REAL_LIST:
-        return parse_list(key, text, &value->list, error);
-    case KIND_WORD_SET:
-        return parse_word_set(key, text, &value->whole, error);
-    default:
-        return refuse_word(key, text, error);
-    }
-}
-
 bool value_parse(const struct key *key, const char *text, struct value *value, struct error *error)
 {
     *value = (struct value){0};
-    char *copy = text_format("%s", text);
-    char *plain = text_trim(copy);
+    char *copy = text_format("%s", text), *plain = text_trim(copy);
     bool accepted = true;
     if (!*plain)
         accepted = error_set(error, "the value is missing");
-    else if (key->kind != KIND_WORD_SET && key_find_word(key, plain, &value->whole))
+    else if (key->takes_options)
+        accepted = parse_options(key, plain, &value->whole, error);
+    else if (key->takes_auto && strcasecmp(plain, "auto") == 0)
+        value->whole = AUTOMATIC;
+    else if (value_is_word(key, plain, &value->whole))
         accepted = true;
+    else if (key->kind == KIND_WHOLE)
+        accepted = number_parse_whole(plain, key->min_whole, key->max_whole, &value->whole, error);
+    else if (key->kind == KIND_REAL)
+        accepted = parse_number(key, plain, &value->real, error);
+    else if (key->kind == KIND_LIST)
+        accepted = parse_list(key, plain, &value->list, error);
     else if (key->kind == KIND_PATH)
         value->path = expand_home(text);
     else
-        accepted = parse_plain(key, plain, value, error);
+        accepted = refuse_word(key, plain, error);
     free(copy);
     return accepted;
 }
@@ -255,15 +281,6 @@ static char *list_text(struct values list)
     return text;
 }
 
-static char *word_set_text(const struct key *key, uint64_t set)
-{
-    char *text = NULL;
-    for (size_t i = 1; key->words[i]; i++)
-        if (set >> (i - 1) & 1)
-            text_append(&text, "%s%s", text ? " " : "", key->words[i]);
-    return text ? text : text_format("%s", key->words[0]);
-}
-
 char *value_text(const struct key *key, const struct value *value)
 {
     if (value->path)
@@ -272,11 +289,11 @@ char *value_text(const struct key *key, const struct value *value)
         return list_text(value->list);
     if (key->kind == KIND_REAL)
         return text_format("%s", number_format(value->real).text);
-    if (key->kind == KIND_WORD_SET)
-        return word_set_text(key, value->whole);
+    if (key->takes_options)
+        return options_text((unsigned)value->whole, " ");
     if (key->takes_auto && value->whole == AUTOMATIC)
         return text_format("auto");
-    if (value->whole < sizeof key->words / sizeof key->words[0] && key->words[value->whole])
+    if (value->whole < MAX_WORDS && key->words[value->whole])
         return text_format("%s", key->words[value->whole]);
     return text_format("%" PRIu64, value->whole);
 }

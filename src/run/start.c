@@ -72,7 +72,8 @@ static size_t *match_rows(const struct run_info *source, const struct run_info *
     if (source->side != info->side)
         fail("lattice.start = %s has L = %d, and this run has L = %d; the sizes must be equal",
              source->path, source->side, info->side);
-    bool by_point = source->job.size->T.count > 1 || source->job.config->h.count > 1;
+    bool by_point =
+        source->job.size->T.count > 1 || source->job.config->lists[PARAMETER_H].count > 1;
     struct match *offered = allocate(source->n_chains, sizeof *offered);
     for (size_t c = 0; c < source->n_chains; c++)
         offered[c] = match_of(source, c, by_point);

@@ -283,7 +283,7 @@ struct pool *pool_open(struct pool_request request)
                     : (double)(info->measurements.first + discarded * info->measurements.every),
             .update = info->update,
             .exchange_every = info->exchange_every,
-            .flip_every = info->job.size->flip_every,
+            .flip_every = job_flip_interval(&info->job, richest_chain(info->job.config)),
             .has_cold_start = info->job.config->start == ISING_COLD,
             .n_chains = info->n_chains,
             .members = allocate(info->n_chains, sizeof *file->members)};

@@ -10,6 +10,11 @@ enum run_state {
     RUN_BEING_REPLACED, /* the old file is read; a run with --overwrite has not finished */
 };
 
+struct disorder {
+    double random_field, negative_bonds;
+    uint64_t seed;
+};
+
 struct run_info {
     const char *path;
     enum run_state state;

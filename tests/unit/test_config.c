@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define OVERLAPS (SERIES_BIT(SERIES_OVERLAP) | SERIES_BIT(SERIES_OVERLAP_STRUCTURE_FACTOR))
+
 static void assert_values(struct values values, const double *expected, size_t count)
 {
     assert_int_equal(values.count, count);
@@ -24,13 +26,13 @@ static void defaults_follow_the_model(void **state)
     assert_int_equal(pure->observables, 0);
     assert_int_equal(pure->sizes[0].measure_every, 10);
     assert_int_equal(pure->snapshot_every, 0);
-    assert_int_equal(pure->disorder.seed, 0);
+    assert_int_equal(pure->disorder_seed, 0);
     config_free(pure);
 
     struct config *glass = must_config(PLAIN_CONFIG, "run.replicas=2|model.negative_bonds=0.5");
     assert_int_equal(glass->start, ISING_HOT);
-    assert_int_equal(glass->observables, OBSERVE_OVERLAP);
-    assert_int_equal(glass->disorder.seed, 7);
+    assert_int_equal(glass->observables, OVERLAPS);
+    assert_int_equal(glass->disorder_seed, 7);
     config_free(glass);
 }
 
@@ -50,7 +52,7 @@ static void lists_and_ranges_give_the_typed_values(void **state)
     }
     struct config *config =
         must_config(PLAIN_CONFIG, "model.h=-0.3:0.1:5|lattice.L=32,64 8:16:3|model.T=0, 5");
-    assert_values(config->h, (double[]){-0.3, -0.2, -0.1, 0, 0.1}, 5);
+    assert_values(config->lists[PARAMETER_H], (double[]){-0.3, -0.2, -0.1, 0, 0.1}, 5);
     assert_values(config->sizes[0].beta, (double[]){INFINITY, 0.2}, 2);
     assert_int_equal(config->n_sizes, 5);
     assert_int_equal(config->sizes[3].side, 12);
@@ -64,7 +66,7 @@ static void a_backslash_continues_only_a_value(void **state)
         PLAIN_CONFIG "; D:\\runs\\\nreplicas = 3 # a\\\n[model]\nh = 1 \\\n  2\\\n3 ; x = y\n"
                      "[output]\nfile = a\\\nsnapshot_every = 5\n",
         "");
-    assert_values(config->h, (double[]){1, 2, 3}, 3);
+    assert_values(config->lists[PARAMETER_H], (double[]){1, 2, 3}, 3);
     assert_int_equal(config->sizes[0].replicas, 3);
     assert_string_equal(config->output_file, "a\\");
     assert_int_equal(config->snapshot_every, 5);
@@ -201,7 +203,7 @@ static void a_late_seed_gives_what_a_typed_one_does(void **state)
     struct config *late = must_config(text, "");
     assert_false(late->has_seed);
     config_set_seed(late, UINT64_MAX);
-    assert_int_equal(late->disorder.seed, UINT64_MAX);
+    assert_int_equal(late->disorder_seed, UINT64_MAX);
     struct config *typed = must_config(text, "run.seed=18446744073709551615");
     struct job a = plan_job(late, late->sizes, WHOLE_RUN);
     struct job b = plan_job(typed, typed->sizes, WHOLE_RUN);
@@ -218,10 +220,10 @@ static void a_start_from_a_file_inherits_its_disorder(void **state)
     struct error error;
     struct config *heir = must_config(PLAIN_CONFIG, "lattice.start=a.h5|run.replicas=2");
     assert_true(config_inherit_disorder(heir, source, &error));
-    assert_true(heir->disorder.negative_bonds == 0.5);
-    assert_int_equal(heir->disorder.seed, 11);
+    assert_values(heir->lists[PARAMETER_NEGATIVE_BONDS], (double[]){0.5}, 1);
+    assert_int_equal(heir->disorder_seed, 11);
     assert_int_equal(heir->samples, 3);
-    assert_int_equal(heir->observables, OBSERVE_OVERLAP);
+    assert_int_equal(heir->observables, OVERLAPS);
     config_free(heir);
 
     heir = must_config(PLAIN_CONFIG, "lattice.start=a.h5|model.disorder_seed=12");

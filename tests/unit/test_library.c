@@ -125,7 +125,7 @@ static void a_wrong_spec_is_refused_with_its_cause(void **state)
     expect_refusal(spec_of(NULL, 1), "chains");
     expect_refusal(spec_of(&(struct ising_chain){.T = NAN}, 1), "T = nan");
     expect_refusal(spec_of(&(struct ising_chain){.beta = 0}, 1), "both 0");
-    expect_refusal(spec_of(&(struct ising_chain){.T = INFINITY}, 1), "heat bath");
+    expect_refusal(spec_of(&(struct ising_chain){.T = INFINITY}, 1), "heatbath");
     expect_refusal(spec_of(&(struct ising_chain){.T = 1, .negative_bonds = 2}, 1),
                    "negative_bonds");
     struct ising_spec ladder = spec_of((struct ising_chain[]){{.T = 1}, {.T = 2, .h = 1}}, 2);
