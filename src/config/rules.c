@@ -173,6 +173,10 @@ bool config_check_rules(const struct config *config, struct error *error)
     FOR_EACH_SIZE(size, config)
         if (!check_present(config, size->side, error))
             return false;
+    FOR_EACH_LIST(id)
+        if (parameters[id].is_disorder && config->lists[id].count > 1)
+            return object(config, parameter_label(id), 0,
+                          "takes one value, since an output holds one kind of disorder", error);
     if (!check_disorder(config, error) || !check_partners(config, error) ||
         !check_overrides_are_used(config, error))
         return false;
