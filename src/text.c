@@ -3,6 +3,7 @@
 #include "fail.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,4 +53,23 @@ const char *path_extension(const char *path)
     const char *name = basename(path);
     const char *dot = strrchr(name, '.');
     return dot && dot > name && isalpha((unsigned char)dot[1]) ? dot : name + strlen(name);
+}
+
+struct phrase phrase_bytes(double bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB"};
+    size_t unit = 0;
+    for (; bytes >= 999.5 && unit + 1 < sizeof units / sizeof *units; unit++)
+        bytes /= 1000;
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.3g %s", bytes, units[unit]);
+    return phrase;
+}
+
+struct phrase phrase_count(uint64_t count, const char *noun)
+{
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 " %s%s", count, noun,
+             count == 1 ? "" : "s");
+    return phrase;
 }

@@ -1,16 +1,18 @@
 #include "cli/cli.h"
 #include "compare/exact.h"
-#include "fail.h"
-#include "number.h"
 #include "stats/agreement.h"
 
 #include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* A verdict on less than the whole run, or on the file that it is about to replace, would let a
  * regression job pass on what it did not compute. */
 static struct reader *open_finished(const char *path)
 {
-    struct reader *reader = reader_open_as_is(path);
+    struct error error;
+    struct reader *reader = reader_open(path, READ_AS_IS, &error);
+    require(reader, &error);
     const struct run_info *info = reader_info(reader);
     if (info->state == RUN_UNFINISHED)
         fail("%s is unfinished; finish its run before comparing it", info->path);
@@ -19,6 +21,29 @@ static struct reader *open_finished(const char *path)
              "run before comparing it",
              info->path);
     return reader;
+}
+
+static int print_comparison(const struct run_info *a, const struct run_info *b,
+                            struct comparison found)
+{
+    if (!found.differences) {
+        printf(
+            "%s and %s are equal: %s, %" PRIu64 " measured values, %" PRIu64 " sites of lattices\n",
+            a->path, b->path, phrase_count(a->n_chains, "chain").text, found.numbers, found.sites);
+        return EXIT_DONE;
+    }
+    printf("%s and %s differ\n", a->path, b->path);
+    for (char *rest = found.differences, *line; (line = strsep(&rest, "\n")) && *line;)
+        printf("  %s\n", line);
+    if (found.first)
+        printf("They first part in %s\n", found.first);
+    if (a->trajectory_version != b->trajectory_version)
+        printf("Trajectory versions %d and %d are meant to give other bits; use --statistical with "
+               "different seeds\n",
+               a->trajectory_version, b->trajectory_version);
+    free(found.differences);
+    free(found.first);
+    return EXIT_DIFFERENT;
 }
 
 int command_compare(int argc, char **argv)
@@ -41,14 +66,11 @@ int command_compare(int argc, char **argv)
         fail("--discard has no effect without --statistical");
     uint64_t discarded = discard ? option_whole("--discard", discard, 0, ISING_MAX_SWEEPS) : 0;
 
-    struct pair pair;
-    pair.a = open_finished(argv[optind]);
-    pair.b = open_finished(argv[optind + 1]);
-    bool is_flawed = reader_info(pair.a)->flaw || reader_info(pair.b)->flaw;
-    int status = statistical && !is_flawed
+    struct reader *a = open_finished(argv[optind]), *b = open_finished(argv[optind + 1]);
+    int status = statistical && !a->info.flaw && !b->info.flaw
                      ? agreement_check(argv[optind], argv[optind + 1], discarded)
-                     : exact_check(pair);
-    reader_close(pair.a);
-    reader_close(pair.b);
+                     : print_comparison(&a->info, &b->info, compare_exactly(a, b));
+    reader_close(a);
+    reader_close(b);
     return status;
 }

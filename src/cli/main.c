@@ -28,6 +28,7 @@ static const struct command simulate = {
     "  --shard K/N              run share K (from 0 to N-1) of the chains\n"
     "  --overwrite              replace an existing output, once the new one is whole\n"
     "  --dry-run                print the resolved config and what it needs, and stop\n"
+    "  --json                   with --dry-run, print that as JSON\n"
     "  --quiet                  print no progress\n"};
 
 static const struct command commands[] = {

@@ -34,8 +34,7 @@ static struct dataset open_dataset(const struct h5_file *file, const char *name)
     dataset.id = object;
     dataset.space = h5_check(file, H5Dget_space(object));
     dataset.type = h5_check(file, H5Dget_type(object));
-    dataset.rank =
-        (int)h5_check(file, H5Sget_simple_extent_dims(dataset.space, dataset.extent, NULL));
+    dataset.rank = h5_read_extent(file, object, dataset.extent);
     if (dataset.rank == 0)
         dataset.extent[0] = (hsize_t)H5Sget_simple_extent_npoints(dataset.space);
     return dataset;
@@ -90,78 +89,70 @@ static bool are_equal(hid_t type, const char *a, const char *b)
     return is_equal;
 }
 
-struct rows {
+/* Indices [first, first + count) of its first axis. */
+struct slice {
     hid_t space;
     char *values;
 };
 
-static struct rows read_rows(const struct dataset *dataset, hid_t type, hsize_t first,
-                             hsize_t n_rows, hsize_t row_values)
+static struct slice read_slice(const struct dataset *dataset, hid_t type, hsize_t first,
+                               hsize_t count)
 {
     const struct h5_file *file = dataset->file;
-    hsize_t corner[H5S_MAX_RANK] = {first}, count[H5S_MAX_RANK], n_values = n_rows * row_values;
-    memcpy(count, dataset->extent, sizeof count);
-    count[0] = n_rows;
+    hsize_t corner[H5S_MAX_RANK] = {first}, size[H5S_MAX_RANK];
+    memcpy(size, dataset->extent, sizeof size);
+    size[0] = count;
     if (dataset->rank > 0)
         h5_check(file,
-                 H5Sselect_hyperslab(dataset->space, H5S_SELECT_SET, corner, NULL, count, NULL));
-    struct rows rows = {h5_check(file, H5Screate_simple(dataset->rank, count, NULL)),
-                        allocate(n_values, H5Tget_size(type))};
-    h5_check(file,
-             H5Dread(dataset->id, type, rows.space, dataset->space, H5P_DEFAULT, rows.values));
-    return rows;
+                 H5Sselect_hyperslab(dataset->space, H5S_SELECT_SET, corner, NULL, size, NULL));
+    hid_t space = h5_check(file, H5Screate_simple(dataset->rank, size, NULL));
+    char *values = allocate((size_t)H5Sget_simple_extent_npoints(space), H5Tget_size(type));
+    h5_check(file, H5Dread(dataset->id, type, space, dataset->space, H5P_DEFAULT, values));
+    return (struct slice){space, values};
 }
 
-static void free_rows(struct rows rows, hid_t type)
+static void free_slice(struct slice slice, hid_t type)
 {
-    H5Dvlen_reclaim(type, rows.space, H5P_DEFAULT, rows.values);
-    H5Sclose(rows.space);
-    free(rows.values);
-}
-
-static char *number_text(const struct dataset *dataset, long double value)
-{
-    return H5Tget_class(dataset->type) == H5T_INTEGER
-               ? text_format("%.0Lf", value)
-               : text_format("%s", number_format((double)value).text);
+    H5Dvlen_reclaim(type, slice.space, H5P_DEFAULT, slice.values);
+    H5Sclose(slice.space);
+    free(slice.values);
 }
 
 /* Numbers are read as long double, which holds those of every width exactly. */
-static char *first_difference(const struct dataset *a, const struct dataset *b, hsize_t n_rows)
+static void note_first_difference(char **lines, const char *name, const struct dataset *a,
+                                  const struct dataset *b)
 {
-    bool are_numbers = is_number(a->type);
+    bool are_numbers = is_number(a->type), is_found = false;
     hid_t type = are_numbers ? H5T_NATIVE_LDOUBLE : a->type;
-    hsize_t row_values = 1;
+    hsize_t length = least(a->extent[0], b->extent[0]), each = 1;
     for (int axis = 1; axis < a->rank; axis++)
-        row_values *= a->extent[axis];
-    char *found = NULL;
-    for (hsize_t first = 0, count; row_values && first < n_rows && !found; first += count) {
-        count = clamped(BLOCK_VALUES / row_values, 1, n_rows - first);
-        struct rows x = read_rows(a, type, first, count, row_values);
-        struct rows y = read_rows(b, type, first, count, row_values);
+        each *= a->extent[axis];
+    for (hsize_t first = 0, count; each && first < length && !is_found; first += count) {
+        count = clamped(BLOCK_VALUES / each, 1, length - first);
+        struct slice x = read_slice(a, type, first, count), y = read_slice(b, type, first, count);
         const long double *m = (void *)x.values, *n = (void *)y.values;
-        size_t size = H5Tget_size(type);
-        for (size_t i = 0; i < count * row_values && !found; i++) {
-            uint64_t place = first * row_values + i;
-            if (are_numbers && m[i] != n[i] && !(isnan(m[i]) && isnan(n[i]))) {
-                char *ours = number_text(a, m[i]), *theirs = number_text(b, n[i]);
-                found = text_format("value %" PRIu64 " is %s against %s", place, ours, theirs);
-                free(ours);
-                free(theirs);
-            } else if (!are_numbers && !are_equal(type, x.values + i * size, y.values + i * size)) {
-                found = text_format("value %" PRIu64 " differs", place);
-            }
-        }
-        free_rows(x, type);
-        free_rows(y, type);
+        size_t size = H5Tget_size(type), i = 0;
+        while (i < count * each &&
+               (are_numbers ? m[i] == n[i] || (isnan(m[i]) && isnan(n[i]))
+                            : are_equal(type, x.values + i * size, y.values + i * size)))
+            i++;
+        if ((is_found = i < count * each))
+            text_append(lines, "%s: value %" PRIu64 " %s", name, (uint64_t)(first * each + i),
+                        are_numbers ? "is " : "differs\n");
+        if (is_found && H5Tget_class(a->type) == H5T_INTEGER)
+            text_append(lines, "%.0Lf against %.0Lf\n", m[i], n[i]);
+        else if (is_found && are_numbers)
+            text_append(lines, "%s against %s\n", number_format((double)m[i]).text,
+                        number_format((double)n[i]).text);
+        free_slice(x, type);
+        free_slice(y, type);
     }
-    return found;
 }
 
 struct walk {
     const struct h5_file *a, *b;
     const char *const *compared; /* NULL on the way back, which only finds what is missing */
-    char *lines;
+    char **lines;
 };
 
 static void compare_dataset(struct walk *walk, const char *name, const struct dataset *a,
@@ -169,7 +160,7 @@ static void compare_dataset(struct walk *walk, const char *name, const struct da
 {
     if (H5Tget_class(a->type) != H5Tget_class(b->type) ||
         (!is_number(a->type) && H5Tequal(a->type, b->type) <= 0)) {
-        text_append(&walk->lines, "%s: holds another type of value\n", name);
+        text_append(walk->lines, "%s: holds another type of value\n", name);
         return;
     }
     for (const char *const *compared = walk->compared; *compared; compared++)
@@ -177,18 +168,15 @@ static void compare_dataset(struct walk *walk, const char *name, const struct da
             return;
     if (a->rank != b->rank ||
         memcmp(a->extent + 1, b->extent + 1, sizeof a->extent - sizeof *a->extent) != 0) {
-        text_append(&walk->lines, "%s: has another shape\n", name);
+        text_append(walk->lines, "%s: has another shape\n", name);
         return;
     }
-    uint64_t rows_a = a->extent[0], rows_b = b->extent[0];
-    if (rows_a != rows_b)
-        text_append(&walk->lines, "%s: %" PRIu64 " %s against %" PRIu64 "; %s is shorter\n", name,
-                    rows_a, a->rank > 1 ? "rows" : "values", rows_b,
-                    (rows_a < rows_b ? a : b)->file->path);
-    char *difference = first_difference(a, b, least(rows_a, rows_b));
-    if (difference)
-        text_append(&walk->lines, "%s: %s\n", name, difference);
-    free(difference);
+    uint64_t length_a = a->extent[0], length_b = b->extent[0];
+    if (length_a != length_b)
+        text_append(walk->lines, "%s: %" PRIu64 " %s against %" PRIu64 "; %s is shorter\n", name,
+                    length_a, a->rank > 1 ? "rows" : "values", length_b,
+                    (length_a < length_b ? a : b)->file->path);
+    note_first_difference(walk->lines, name, a, b);
 }
 
 static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *context)
@@ -197,7 +185,7 @@ static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *
     struct walk *walk = context;
     struct dataset a = open_dataset(walk->a, name), b = open_dataset(walk->b, name);
     if (a.id >= 0 && b.id < 0)
-        text_append(&walk->lines, "%s: missing from %s\n", name, walk->b->path);
+        text_append(walk->lines, "%s: missing from %s\n", name, walk->b->path);
     else if (a.id >= 0 && walk->compared)
         compare_dataset(walk, name, &a, &b);
     close_dataset(&a);
@@ -205,14 +193,13 @@ static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *
     return 0;
 }
 
-char *datasets_differences(const struct h5_file *a, const struct h5_file *b,
-                           const char *const *compared)
+void datasets_compare(const struct h5_file *a, const struct h5_file *b, const char *const *compared,
+                      char **lines)
 {
-    struct walk walk = {a, b, compared, NULL};
     h5_lock();
-    h5_check(a, H5Lvisit(a->id, H5_INDEX_NAME, H5_ITER_INC, visit, &walk));
-    walk = (struct walk){b, a, NULL, walk.lines};
-    h5_check(b, H5Lvisit(b->id, H5_INDEX_NAME, H5_ITER_INC, visit, &walk));
+    h5_check(a, H5Lvisit(a->id, H5_INDEX_NAME, H5_ITER_INC, visit,
+                         &(struct walk){a, b, compared, lines}));
+    h5_check(b,
+             H5Lvisit(b->id, H5_INDEX_NAME, H5_ITER_INC, visit, &(struct walk){b, a, NULL, lines}));
     h5_unlock();
-    return walk.lines;
 }

@@ -4,9 +4,9 @@
 
 #include "store/h5.h"
 
-/* NULL if all datasets, in all groups, are equal; otherwise, for free(), a line for each
- * that is not. Of those in `compared`, which ends in NULL, only the kinds of value are compared. */
-char *datasets_differences(const struct h5_file *a, const struct h5_file *b,
-                           const char *const *compared);
+/* Appends a line for each dataset, in any group, that is not equal. Of those in `compared`, which
+ * ends in NULL, only the kinds of value are compared. */
+void datasets_compare(const struct h5_file *a, const struct h5_file *b, const char *const *compared,
+                      char **lines);
 
 #endif

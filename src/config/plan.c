@@ -51,10 +51,10 @@ unsigned series_with_partners(const struct config *config)
 
 static unsigned series_of(const struct config *config, const struct size_config *size)
 {
-    return series_recorded(
-        config->observables | (config->log_times ? SERIES_BIT(SERIES_CORRELATION) : 0),
-        (richest_chain(config).random_field != 0 ? NEEDS_RANDOM_FIELD : 0) |
-            (size->replicas > 1 ? NEEDS_PARTNER : 0) | (config->exchange_every ? NEEDS_LADDER : 0));
+    return series_recorded(config->observables,
+                           (richest_chain(config).random_field != 0 ? NEEDS_RANDOM_FIELD : 0) |
+                               (size->replicas > 1 ? NEEDS_PARTNER : 0) |
+                               (config->exchange_every ? NEEDS_LADDER : 0));
 }
 
 /* Also the distance between a chain and its next replica. */

@@ -3,317 +3,159 @@
 #include "clock.h"
 #include "fail.h"
 #include "integers.h"
-#include "store/output.h"
-#include "system/packed.h"
+#include "output/header.h"
+#include "output/merge.h"
+#include "store/checkpoint.h"
 
-#include <inttypes.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-/* Buffers that are made when first needed, and are free again when their ticket is done. */
-struct pool {
-    void *buffers[MOST_BUFFERS];
-    uint64_t tickets[MOST_BUFFERS];
-    int most;
-};
-
-struct recorder {
-    struct folder *folder;
-    struct run_info *info;
-    struct parts *parts;
-    const struct progress *progress;
-    struct workers *workers;
-    struct layout layout; /* of the finished run */
-    uint64_t next_number;
-
-    struct array_file *records; /* NULL until something is recorded after a checkpoint */
-    uint64_t records_number, checkpoint_sweep, checkpoint_ticket;
-    double saved_at;
-    _Atomic double checkpoint_seconds;
-
-    struct wave wave;
-    size_t first_band, n_bands;
-    enum series series[SERIES_COUNT]; /* those that are measured, and have no axis of their own */
-    size_t n_series;
-    /* A column buffer has the wave's chunks of one column, as [series][band][chain][measurement].
-     */
-    struct pool columns, snapshots, correlations;
-    int filling;
-    uint64_t measured;
-};
-
-void wave_check(struct wave wave, bool has_succeeded)
+void recorder_check(const struct recorder *recorder, bool has_succeeded)
 {
     if (!has_succeeded)
-        fail("%s", ising_error(wave.batch));
+        fail("%s", ising_error(recorder->batch));
 }
 
-static int pool_take(struct pool *pool, struct workers *workers)
+static void take_buffer(struct buffers *buffers, int most, struct workers *workers)
 {
-    int oldest = 0;
-    for (int slot = 0; slot < pool->most; slot++) {
-        if (workers_are_done(workers, pool->tickets[slot]))
-            return slot;
-        if (pool->tickets[slot] < pool->tickets[oldest])
-            oldest = slot;
-    }
-    workers_wait(workers, pool->tickets[oldest]);
-    return oldest;
+    int slot = 0, oldest = 0;
+    for (; slot < most && !workers_are_done(workers, buffers->tickets[slot]); slot++)
+        oldest = buffers->tickets[slot] < buffers->tickets[oldest] ? slot : oldest;
+    buffers->filling = slot < most ? slot : oldest;
+    workers_wait(workers, buffers->tickets[buffers->filling]);
 }
 
-struct recorder *recorder_create(struct folder *folder, struct run_info *info, struct parts *parts,
-                                 const struct memory_plan *plan, const struct progress *progress)
+/* Has the wave's chains written from the buffer that is being filled. */
+static void give(struct recorder *recorder, struct buffers *buffers, struct filling filling)
 {
-    struct recorder *recorder = allocate(1, sizeof *recorder);
-    run_info_set_progress(info, info->job.n_chains, info->job.total_sweeps);
-    *recorder = (struct recorder){
-        .folder = folder,
-        .info = info,
-        .parts = parts,
-        .progress = progress,
-        .workers = workers_create(plan->n_workers),
-        .layout = layout_of(info),
-        .next_number = parts->last_number + 1,
-        .columns.most = plan->n_columns,
-        .snapshots.most = plan->n_snapshots,
-        .correlations.most = 1,
-    };
-    const double least_seconds = 0.05, bytes_per_second = 1e8;
-    recorder->checkpoint_seconds =
-        least_seconds + (double)(plan->wave_chains * packed_bytes(info->side)) / bytes_per_second;
-    for (int series = 0; series < SERIES_COUNT; series++)
-        if (info->series & SERIES_BIT(series) && !observables[series].axis)
-            recorder->series[recorder->n_series++] = series;
-    return recorder;
+    filling.block.chain = recorder->first;
+    filling.block.n_chains = recorder->count;
+    filling.source = buffers->of[buffers->filling];
+    buffers->tickets[buffers->filling] = array_fill(recorder->workers, filling);
 }
 
-void recorder_free(struct recorder *recorder)
+static char *column_buffer(struct recorder *recorder, enum series series)
 {
-    workers_free(recorder->workers);
-    free(recorder);
-}
-
-static struct array_file *create_part(struct recorder *recorder, uint64_t *number)
-{
-    *number = recorder->next_number++;
-    char name[24];
-    snprintf(name, sizeof name, "%" PRIu64, *number);
-    char *path = folder_temporary_path(recorder->folder, name);
-    struct array_file *file = array_file_create(path, &recorder->layout);
-    free(path);
-    return file;
-}
-
-static struct array_file *records_file(struct recorder *recorder)
-{
-    if (!recorder->records)
-        recorder->records = create_part(recorder, &recorder->records_number);
-    return recorder->records;
-}
-
-/* An item is a band of the wave; for a column buffer, a band of a series. */
-struct write_task {
-    const struct recorder *recorder;
-    struct array_file *file;
-    const void *buffer;
-    enum array array;
-    uint64_t column;
-    size_t filled; /* measurements in a column buffer */
-};
-
-static uint64_t give(struct recorder *recorder, void (*run)(const void *, size_t),
-                     struct write_task task, size_t n_items)
-{
-    task.recorder = recorder;
-    return workers_give(recorder->workers,
-                        (struct task){run, &task, sizeof task, .n_items = n_items});
-}
-
-static struct chunk_place band_place(const struct write_task *task, enum array array, size_t band)
-{
-    return (struct chunk_place){
-        .array = array, .band = task->recorder->first_band + band, .column = task->column};
-}
-
-/* Of a column that is still being filled, this reads only what was there when the task was given.
- */
-static void write_series(const void *context, size_t item)
-{
-    const struct write_task *task = context;
-    const struct recorder *recorder = task->recorder;
-    size_t band = recorder->layout.band, width = recorder->layout.width;
-    enum array array = (enum array)recorder->series[item / recorder->n_bands];
-    const union ising_value *values = (const union ising_value *)task->buffer + item * band * width;
-    union ising_value *padded = NULL;
-    if (task->filled < width) {
-        padded = allocate(band * width, sizeof *padded);
-        for (size_t c = 0; c < band; c++)
-            memcpy(padded + c * width, values + c * width, task->filled * sizeof *padded);
-    }
-    array_file_write(task->file, band_place(task, array, item % recorder->n_bands),
-                     padded ? padded : values);
-    free(padded);
-}
-
-static void write_along_axis(const void *context, size_t item)
-{
-    const struct write_task *task = context;
-    size_t size = shape_chunk_bytes(&task->recorder->layout.of[task->array]);
-    array_file_write(task->file, band_place(task, task->array, item),
-                     (const char *)task->buffer + item * size);
-}
-
-static void write_spins(const void *context, size_t item)
-{
-    const struct write_task *task = context;
-    const struct layout *layout = &task->recorder->layout;
-    struct chunk_place place = band_place(task, task->array, item);
-    size_t rows = shape_band_rows(&layout->of[task->array], place.band);
-    size_t size = packed_bytes(layout->side);
-    uint8_t *packed = allocate(rows, size);
-    for (size_t row = 0; row < rows; row++)
-        ising_snapshot_spins(task->buffer, item * layout->band + row, packed + row * size);
-    array_file_write_lattices(task->file, place, packed);
-    free(packed);
-}
-
-static void write_ladder(const void *context, size_t item)
-{
-    const struct write_task *task = context;
-    const struct layout *layout = &task->recorder->layout;
-    struct chunk_place place = band_place(task, ARRAY_LADDER_STATE, item);
-    size_t rows = shape_band_rows(&layout->of[ARRAY_LADDER_STATE], place.band);
-    struct ising_ladder_state *states = allocate(layout->band, sizeof *states);
-    for (size_t row = 0; row < rows; row++)
-        states[row] = ising_snapshot_ladder(task->buffer, item * layout->band + row);
-    array_file_write(task->file, place, states);
-    free(states);
-}
-
-/* The rows of the i-th measured series in the column that is being filled. */
-static union ising_value *filling_rows(struct recorder *recorder, size_t i)
-{
-    size_t values = recorder->n_bands * recorder->layout.band * recorder->layout.width;
-    void **buffer = &recorder->columns.buffers[recorder->filling];
+    const struct shape *shape = &recorder->store.catalog.of[series];
+    void **buffer = &recorder->columns[series].of[recorder->columns[series].filling];
     if (!*buffer)
-        *buffer = allocate(recorder->n_series * values, sizeof(union ising_value));
-    return (union ising_value *)*buffer + i * values;
+        *buffer = allocate(recorder->count * shape_tile(shape).count, shape_entry_bytes(shape));
+    return *buffer;
 }
 
-static void give_column(struct recorder *recorder, struct array_file *file, size_t filled)
+/* Of a buffer that is still being filled, this reads only what was there when it was given. */
+static void fill_series(const struct filling *filling, struct block piece, void *values)
 {
-    struct write_task task = {.file = file,
-                              .buffer = filling_rows(recorder, 0),
-                              .column = (recorder->measured - filled) / recorder->layout.width,
-                              .filled = filled};
-    recorder->columns.tickets[recorder->filling] =
-        give(recorder, write_series, task, recorder->n_series * recorder->n_bands);
+    const struct shape *shape = &filling->file->catalog->of[filling->array];
+    size_t entry = shape_entry_bytes(shape), stride = shape_tile(shape).count * entry;
+    const char *from =
+        (const char *)filling->source + (piece.chain - filling->block.chain) * stride;
+    for (size_t c = 0; c < piece.n_chains; c++)
+        memcpy((char *)values + c * piece.count * entry, from + c * stride, piece.count * entry);
 }
 
-void recorder_begin_wave(struct recorder *recorder, struct wave wave, uint64_t sweep,
-                         struct reader *saved)
+static void fill_from_snapshot(const struct filling *filling, struct block piece, void *values)
 {
-    const struct job *job = &recorder->info->job;
-    size_t band = recorder->layout.band, width = recorder->layout.width;
-    recorder->wave = wave;
-    recorder->first_band = wave.first / band;
-    recorder->n_bands = divide_up(wave.count, band);
+    size_t entry = shape_entry_bytes(&filling->file->catalog->of[filling->array]);
+    for (size_t i = 0, c = piece.chain - filling->block.chain; i < piece.n_chains; i++, c++)
+        if (filling->array == ARRAY_LADDER_STATE)
+            ((struct ising_ladder_state *)values)[i] = ising_snapshot_ladder(filling->source, c);
+        else
+            ising_snapshot_spins(filling->source, c, (uint8_t *)values + i * entry);
+}
+
+/* The measurements of a series that do not yet fill a chunk. */
+static struct block unfilled_block(const struct recorder *recorder, enum series series)
+{
+    const struct shape *shape = &recorder->store.catalog.of[series];
+    size_t count = shape->is_present ? recorder->measured % shape_tile(shape).count : 0;
+    return (struct block){recorder->first, recorder->count, recorder->measured - count, count};
+}
+
+void recorder_begin_wave(struct recorder *recorder, uint64_t sweep)
+{
     recorder->checkpoint_sweep = sweep;
     recorder->saved_at = clock_seconds();
-    recorder->filling = 0;
-    recorder->measured = events_stored(&job->measurements, sweep);
-    if (recorder->measured % width == 0)
-        return;
-    struct block column = {wave.first, wave.count, recorder->measured / width * width, width};
-    for (size_t i = 0; i < recorder->n_series; i++)
-        source_read_numbers(saved, (enum array)recorder->series[i], column,
-                            filling_rows(recorder, i));
+    recorder->measured = schedule_count_saved(&recorder->info.measurements, sweep);
+    for (int series = 0; series < SERIES_COUNT; series++) {
+        struct block block = unfilled_block(recorder, series);
+        if (block.count == 0)
+            continue;
+        block.count = shape_tile(&recorder->store.catalog.of[series]).count;
+        store_read(&recorder->store, series, block, column_buffer(recorder, series), NULL);
+    }
+    store_close_files(&recorder->store); /* checkpoints will delete some */
 }
 
 void recorder_end_wave(struct recorder *recorder)
 {
     workers_wait_for_all(recorder->workers);
     for (int slot = 0; slot < MOST_BUFFERS; slot++) {
-        free(recorder->columns.buffers[slot]);
-        free(recorder->correlations.buffers[slot]);
-        if (recorder->snapshots.buffers[slot])
-            ising_snapshot_free(recorder->snapshots.buffers[slot]);
-        recorder->columns.buffers[slot] = recorder->correlations.buffers[slot] =
-            recorder->snapshots.buffers[slot] = NULL;
+        for (int series = 0; series < SERIES_COUNT; series++)
+            free(recorder->columns[series].of[slot]);
+        ising_snapshot_free(recorder->snapshots.of[slot]);
     }
+    memset(recorder->columns, 0, sizeof recorder->columns);
+    recorder->snapshots = (struct buffers){0};
 }
 
-/* A series with an axis of its own has a chunk for each measurement. */
-static void add_along_axis(struct recorder *recorder, enum series series, size_t k, size_t of)
+static void add_series(struct recorder *recorder, enum series series, size_t n_measurements)
 {
-    struct pool *pool = &recorder->correlations;
-    int slot = pool_take(pool, recorder->workers);
-    size_t length = series_length(series, recorder->layout.side);
-    free(pool->buffers[slot]);
-    union ising_value *to = pool->buffers[slot] =
-        allocate(recorder->n_bands, shape_chunk_bytes(&recorder->layout.of[series]));
-    const union ising_value *from = ising_recorded(recorder->wave.batch, series);
-    for (size_t c = 0; c < recorder->wave.count; c++)
-        memcpy(to + c * length, from + (c * of + k) * length, length * sizeof *to);
-    struct write_task task = {.file = records_file(recorder),
-                              .buffer = to,
-                              .array = (enum array)series,
-                              .column = recorder->measured + k};
-    pool->tickets[slot] = give(recorder, write_along_axis, task, recorder->n_bands);
+    const struct shape *shape = &recorder->store.catalog.of[series];
+    size_t width = shape_tile(shape).count, entry = shape_entry_bytes(shape);
+    const char *from = (const char *)ising_recorded(recorder->batch, series);
+    for (size_t done = 0, count; done < n_measurements; done += count) {
+        size_t at = (recorder->measured + done) % width;
+        count = least(width - at, n_measurements - done);
+        if (at == 0)
+            take_buffer(&recorder->columns[series], recorder->budget->n_columns, recorder->workers);
+        char *to = column_buffer(recorder, series);
+        for (size_t c = 0; c < recorder->count; c++)
+            memcpy(to + (c * width + at) * entry, from + (c * n_measurements + done) * entry,
+                   count * entry);
+        struct block full = {.first = recorder->measured + done - at, .count = width};
+        if (at + count == width)
+            give(recorder, &recorder->columns[series],
+                 (struct filling){checkpoint_draft(&recorder->store, CONTENT_RECORDS), series, full,
+                                  .fill = fill_series});
+    }
 }
 
 void recorder_add_measurements(struct recorder *recorder, size_t n_measurements)
 {
-    for (int s = 0; s < SERIES_COUNT; s++)
-        if (recorder->info->series & SERIES_BIT(s) && observables[s].axis)
-            for (size_t k = 0; k < n_measurements; k++)
-                add_along_axis(recorder, s, k, n_measurements);
-    size_t width = recorder->layout.width;
-    for (size_t done = 0; done < n_measurements;) {
-        size_t at = recorder->measured % width, count = least(width - at, n_measurements - done);
-        if (at == 0)
-            recorder->filling = pool_take(&recorder->columns, recorder->workers);
-        for (size_t i = 0; i < recorder->n_series; i++) {
-            union ising_value *to = filling_rows(recorder, i) + at;
-            const union ising_value *from =
-                ising_recorded(recorder->wave.batch, recorder->series[i]) + done;
-            for (size_t c = 0; c < recorder->wave.count; c++)
-                memcpy(to + c * width, from + c * n_measurements, count * sizeof *to);
-        }
-        done += count;
-        recorder->measured += count;
-        if (at + count == width)
-            give_column(recorder, records_file(recorder), width);
-    }
+    for (int series = 0; series < SERIES_COUNT; series++)
+        if (recorder->info.series & SERIES_BIT(series))
+            add_series(recorder, series, n_measurements);
+    recorder->measured += n_measurements;
 }
 
-static void give_lattices(struct recorder *recorder, struct write_task task)
+static void give_snapshot(struct recorder *recorder, struct array_file *file, int first_array,
+                          int last_array, uint64_t column)
 {
-    struct pool *pool = &recorder->snapshots;
-    int slot = pool_take(pool, recorder->workers);
-    if (!pool->buffers[slot])
-        pool->buffers[slot] = ising_snapshot_create(recorder->wave.batch);
-    wave_check(recorder->wave, pool->buffers[slot] && ising_snapshot_take(pool->buffers[slot]));
-    task.buffer = pool->buffers[slot];
-    pool->tickets[slot] = give(recorder, write_spins, task, recorder->n_bands);
-    if (task.array == ARRAY_FINAL_SPINS && recorder->layout.of[ARRAY_LADDER_STATE].is_present)
-        pool->tickets[slot] = give(recorder, write_ladder, task, recorder->n_bands);
+    struct buffers *buffers = &recorder->snapshots;
+    take_buffer(buffers, recorder->budget->n_snapshots, recorder->workers);
+    void **snapshot = &buffers->of[buffers->filling];
+    *snapshot = *snapshot ? *snapshot : ising_snapshot_create(recorder->batch);
+    recorder_check(recorder, *snapshot && ising_snapshot_take(*snapshot));
+    for (int array = first_array; array <= last_array; array++)
+        give(recorder, buffers,
+             (struct filling){
+                 file, array, {.first = column, .count = 1}, .fill = fill_from_snapshot});
 }
 
 void recorder_add_snapshot(struct recorder *recorder, uint64_t snapshot)
 {
-    give_lattices(recorder, (struct write_task){.file = records_file(recorder),
-                                                .array = ARRAY_SPINS,
-                                                .column = snapshot});
+    give_snapshot(recorder, checkpoint_draft(&recorder->store, CONTENT_RECORDS), ARRAY_SPINS,
+                  ARRAY_SPINS, snapshot);
 }
 
 static void give_state(struct recorder *recorder, struct array_file *file)
 {
-    size_t filled = recorder->measured % recorder->layout.width;
-    if (filled)
-        give_column(recorder, file, filled);
-    give_lattices(recorder, (struct write_task){.file = file, .array = ARRAY_FINAL_SPINS});
+    for (int series = 0; series < SERIES_COUNT; series++)
+        give(recorder, &recorder->columns[series],
+             (struct filling){file, series, unfilled_block(recorder, series), .fill = fill_series});
+    give_snapshot(recorder, file, ARRAY_FINAL_SPINS, ARRAY_LADDER_STATE, 0);
 }
 
 static void note_rate(struct run_info *info, const struct progress *progress)
@@ -322,9 +164,9 @@ static void note_rate(struct run_info *info, const struct progress *progress)
     info->flips_per_ns = 1e-9 * progress->flips / info->run_seconds;
 }
 
-struct commit_task {
+struct commit {
     struct recorder *recorder;
-    struct new_part parts[2]; /* records, whose file may be NULL; and state */
+    struct checkpoint checkpoint;
     struct progress progress;
     double begun;
 };
@@ -332,33 +174,26 @@ struct commit_task {
 static void commit(const void *context, size_t item)
 {
     (void)item;
-    const struct commit_task *task = context;
+    const struct commit *task = context;
     struct recorder *recorder = task->recorder;
-    note_rate(recorder->info, &task->progress);
-    size_t first = task->parts[0].file ? 0 : 1;
-    checkpoint_write(recorder->folder, recorder->info, recorder->parts, task->parts + first,
-                     2 - first);
+    note_rate(&recorder->info, &task->progress);
+    checkpoint_commit(&recorder->store, &task->checkpoint, header_write_checkpoint,
+                      &recorder->info);
     recorder->saved_at = clock_seconds();
     recorder->checkpoint_seconds = recorder->saved_at - task->begun;
 }
 
 void recorder_checkpoint(struct recorder *recorder, uint64_t sweep)
 {
-    struct part records = {.number = recorder->records_number,
-                           .content = PART_RECORDS,
-                           .first_chain = recorder->wave.first,
-                           .end_chain = recorder->wave.first + recorder->wave.count,
-                           .from = recorder->checkpoint_sweep,
-                           .to = sweep};
-    struct new_part state = {.part = records};
-    state.part.content = PART_STATE;
-    state.file = create_part(recorder, &state.part.number);
-    struct commit_task task = {
-        recorder, {{records, recorder->records}, state}, *recorder->progress, clock_seconds()};
-    give_state(recorder, state.file);
+    struct part span = {.first_chain = recorder->first,
+                        recorder->first + recorder->count,
+                        recorder->checkpoint_sweep,
+                        sweep};
+    struct commit task = {recorder, checkpoint_begin(&recorder->store, span, true),
+                          recorder->progress, clock_seconds()};
+    give_state(recorder, task.checkpoint.state);
     recorder->checkpoint_ticket = workers_give(
         recorder->workers, (struct task){commit, &task, sizeof task, 1, .is_alone = true});
-    recorder->records = NULL;
     recorder->checkpoint_sweep = sweep;
 }
 
@@ -369,20 +204,14 @@ double recorder_unsaved_seconds(struct recorder *recorder)
     return clock_seconds() - recorder->saved_at;
 }
 
-double recorder_checkpoint_seconds(const struct recorder *recorder)
-{
-    return recorder->checkpoint_seconds;
-}
-
 void recorder_publish(struct recorder *recorder)
 {
-    struct array_file *file = records_file(recorder);
+    struct array_file *file = checkpoint_draft(&recorder->store, CONTENT_STATE);
     give_state(recorder, file);
     workers_wait_for_all(recorder->workers);
     const uint64_t worth_timing = 1 << 20; /* below this, the flush that follows is enough */
     if (file->bytes_written > worth_timing)
-        array_file_flush(file);
-    note_rate(recorder->info, recorder->progress);
-    output_publish(file, recorder->folder, recorder->info, recorder->workers);
-    recorder->records = NULL;
+        h5_check_system(file->h5.path, fdatasync(file->descriptor));
+    note_rate(&recorder->info, &recorder->progress);
+    output_publish(&recorder->store, &recorder->info, file, recorder->workers);
 }

@@ -3,32 +3,43 @@
 #ifndef ISING_RUN_RECORDER_H
 #define ISING_RUN_RECORDER_H
 
-#include "run/progress.h"
-#include "run/resources.h"
-#include "store/source.h"
+#include "run/survey.h"
 
-/* The chains of a job that are in memory together. */
-struct wave {
-    struct ising_batch *batch;
-    size_t first, count;
+struct progress {
+    double flips_before, flips_in_all; /* by earlier commands, and in the finished run */
+    double flips, started;             /* by this command, and since when */
 };
 
-/* Fails unless the call on its batch has succeeded. */
-void wave_check(struct wave wave, bool has_succeeded);
+/* Buffers that are made when first needed, and are free again when their ticket is done. */
+struct buffers {
+    void *of[MOST_BUFFERS];
+    uint64_t tickets[MOST_BUFFERS];
+    int filling;
+};
 
-struct recorder;
+struct recorder {
+    struct run_info info; /* of the finished run. Whatever is saved gets its rate from `progress` */
+    struct progress progress;
+    struct store store;
+    struct workers *workers;
+    const struct budget *budget;
+    _Atomic double checkpoint_seconds; /* how long the last one took or, before that, a guess */
 
-/* `parts` are those so far. Whatever is saved gets its rate from `progress`, and leaves it in
- * `info`. All arguments must outlast the recorder. */
-struct recorder *recorder_create(struct folder *folder, struct run_info *info, struct parts *parts,
-                                 const struct memory_plan *plan, const struct progress *progress);
-void recorder_free(struct recorder *recorder);
+    /* The wave: the chains that are in memory together. */
+    struct ising_batch *batch;
+    size_t first, count;
+    uint64_t measured, checkpoint_sweep, checkpoint_ticket;
+    double saved_at;
+    struct buffers columns[SERIES_COUNT]; /* a chunk's columns for each chain */
+    struct buffers snapshots;
+};
 
-/* The wave stands at `sweep`. `saved` has its series so far, or is NULL if there are none. */
-void recorder_begin_wave(struct recorder *recorder, struct wave wave, uint64_t sweep,
-                         struct reader *saved);
-/* Waits until all is written. Only then may the caller free the batch, or look at parts and info.
- */
+/* Fails unless the call on its batch has succeeded: the GPU is lost, or memory has run out. */
+void recorder_check(const struct recorder *recorder, bool has_succeeded);
+
+/* The wave stands at `sweep`, up to which the store has its series. */
+void recorder_begin_wave(struct recorder *recorder, uint64_t sweep);
+/* Waits until all is written. Only then may the caller free the batch, or use the store. */
 void recorder_end_wave(struct recorder *recorder);
 
 /* The measurements of the last finished stretch. The batch may have begun the next. */
@@ -40,9 +51,6 @@ void recorder_add_snapshot(struct recorder *recorder, uint64_t snapshot);
 void recorder_checkpoint(struct recorder *recorder, uint64_t sweep);
 /* Since the last checkpoint was finished, or the wave began; 0 while one is being written. */
 double recorder_unsaved_seconds(struct recorder *recorder);
-/* How long the last checkpoint took or, before there is one, a guess. */
-double recorder_checkpoint_seconds(const struct recorder *recorder);
-
 /* In place of the last checkpoint and the merge, for a run in one wave that has no parts: what has
  * been written becomes the output. */
 void recorder_publish(struct recorder *recorder);

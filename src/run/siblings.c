@@ -2,32 +2,33 @@
 
 #include "fail.h"
 #include "integers.h"
+#include "output/header.h"
+#include "path.h"
 #include "store/folder.h"
-#include "text.h"
 
 #include <dirent.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-bool *siblings_list(const struct job *job)
+bool siblings_list(const struct job *job, bool **is_listed, struct error *error)
 {
-    bool *is_listed = allocate(job->shard.count, sizeof *is_listed);
+    *is_listed = allocate(job->shard.count, sizeof **is_listed);
     char *own = job_output_path(job), *directory_path = path_directory(own);
     DIR *directory = opendir(directory_path);
-    const char *slash = strrchr(own, '/');
-    int prefix = slash ? (int)(slash + 1 - own) : 0;
-    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+    int prefix = (int)(basename(own) - own);
+    bool is_fine = true;
+    for (const struct dirent *entry; is_fine && directory && (entry = readdir(directory));) {
         char *found = text_format("%.*s%s", prefix, own, entry->d_name);
         char *path = folder_output_path(found);
         struct shard other;
-        if (job_is_shard_path(job, path, &other)) {
-            if (other.count != job->shard.count)
-                fail("%s is one of %" PRIu32 " shards, and this would be one of %" PRIu32 ". Use "
-                     "--shard K/%" PRIu32 ", delete those shards, or choose another output with -o",
-                     found, other.count, job->shard.count, other.count);
-            is_listed[other.index] = true;
-        }
+        bool is_shard = job_is_shard_path(job, path, &other);
+        if (is_shard && other.count == job->shard.count)
+            (*is_listed)[other.index] = true;
+        else if (is_shard)
+            is_fine = error_set(error,
+                                "%s is one of %u shards, and this would be one of %u. Use --shard "
+                                "K/%u, delete those shards, or choose another output with -o",
+                                found, other.count, job->shard.count, other.count);
         free(path);
         free(found);
     }
@@ -35,18 +36,19 @@ bool *siblings_list(const struct job *job)
         closedir(directory);
     free(directory_path);
     free(own);
-    return is_listed;
+    return is_fine;
 }
 
-bool siblings_read(const struct job *job, uint32_t index, struct header *header)
+bool siblings_read(const struct job *job, uint32_t index, struct job *sibling)
 {
-    struct job sibling = *job;
-    sibling.shard.index = index;
-    char *path = job_output_path(&sibling);
+    *sibling = *job;
+    sibling->shard.index = index;
+    char *path = job_output_path(sibling);
     struct folder folder = folder_of(path);
     /* The output comes last: a run that finishes meanwhile is then found there. */
-    bool is_read = header_try_read(folder.checkpoint, header) ||
-                   header_try_read(folder.checkpoint_copy, header) || header_try_read(path, header);
+    bool is_read = header_try_read_job(folder.checkpoint, sibling) ||
+                   header_try_read_job(folder.checkpoint_copy, sibling) ||
+                   header_try_read_job(path, sibling);
     folder_free(&folder);
     free(path);
     return is_read;
@@ -59,18 +61,18 @@ struct holding {
 
 static struct holding holding_of(const struct job *job, const bool *is_listed, uint32_t index)
 {
-    struct header header;
-    if (!is_listed[index] || !siblings_read(job, index, &header))
+    struct job held;
+    if (!is_listed[index] || !siblings_read(job, index, &held))
         return (struct holding){.kind = HOLDS_NOTHING_YET};
-    const struct job *held = &header.info.job;
-    struct holding holding = {HOLDS_RANGE, held->first_chain, held->first_chain + held->n_chains};
-    char *keys = job_differences(held, job, OVERLOOK_SWEEPS | OVERLOOK_SHARD | OVERLOOK_START_PATH);
-    if (keys || header.flaw || header.info.n_shards != job->shard.count)
+    struct holding holding = {HOLDS_RANGE, held.first_chain, held.first_chain + held.n_chains};
+    char *keys =
+        job_differences(&held, job, OVERLOOK_SWEEPS | OVERLOOK_SHARD | OVERLOOK_START_PATH);
+    if (keys || greatest(held.shard.count, 1) != job->shard.count)
         holding.kind = HOLDS_ANOTHER_RUN;
-    else if (held->first_chain == UNKNOWN_CHAIN)
+    else if (held.first_chain == UNKNOWN_CHAIN)
         holding.kind = HOLDS_NO_CHAINS;
     free(keys);
-    header_free(&header);
+    stored_job_free(&held);
     return holding;
 }
 
@@ -100,26 +102,31 @@ static struct side look(const struct job *job, const bool *is_listed, int64_t fr
 
 /* The first chain of shard `index`. It comes out the same however many of the shards that found
  * theirs by this rule have saved anything yet, so they may start in any order, or all at once. */
-static size_t border(const struct job *job, const bool *is_listed, int64_t index)
+static bool find_border(const struct job *job, const bool *is_listed, int64_t index, size_t *border,
+                        struct error *error)
 {
     struct side below = look(job, is_listed, index - 1, -1), above = look(job, is_listed, index, 1);
-    if (below.limit > above.limit)
-        fail("L = %d: the shards on either side of %" PRIu32 "/%" PRIu32 " both hold chain %zu. "
-             "Delete those on one side, and run them again",
-             job->size->side, job->shard.index, job->shard.count, above.limit);
-    if (above.taker < 0 || below.taker < 0)
-        return above.taker < 0 ? above.limit : below.limit;
     struct shard taker = {(uint32_t)above.taker, job->shard.count};
-    return clamped(plan_job(job->config, job->size, taker).first_chain, below.limit, above.limit);
+    if (above.taker < 0 || below.taker < 0)
+        *border = above.taker < 0 ? above.limit : below.limit;
+    else
+        *border =
+            clamped(plan_job(job->config, job->size, taker).first_chain, below.limit, above.limit);
+    return below.limit <= above.limit ||
+           error_set(error,
+                     "L = %d: the shards on either side of %u/%u both hold chain %zu. Delete those "
+                     "on one side, and run them again",
+                     job->size->side, job->shard.index, job->shard.count, above.limit);
 }
 
-void siblings_fit_share(struct job *job, const bool *is_listed)
+bool siblings_fit_share(struct job *job, const bool *is_listed, struct error *error)
 {
     struct holding own = holding_of(job, is_listed, job->shard.index);
-    if (own.kind != HOLDS_RANGE) {
-        own.first = border(job, is_listed, job->shard.index);
-        own.end = border(job, is_listed, (int64_t)job->shard.index + 1);
-    }
+    if (own.kind != HOLDS_RANGE &&
+        !(find_border(job, is_listed, job->shard.index, &own.first, error) &&
+          find_border(job, is_listed, (int64_t)job->shard.index + 1, &own.end, error)))
+        return false;
     job->first_chain = own.first;
     job->n_chains = own.end - own.first;
+    return true;
 }

@@ -4,16 +4,16 @@
 #ifndef ISING_RUN_SIBLINGS_H
 #define ISING_RUN_SIBLINGS_H
 
-#include "store/header.h"
+#include "config/plan.h"
 
-/* For free(): for each shard of the job's size, whether its output or folder is there. Fails if
- * shards of another count are, which would hold some chains twice. */
-bool *siblings_list(const struct job *job);
+/* For free(): for each shard of the job's size, whether its output or folder is there. Refuses
+ * shards of another count, which would hold some chains twice. */
+bool siblings_list(const struct job *job, bool **is_listed, struct error *error);
 
-/* What shard `index` of the job has saved, for header_free; false if nothing. */
-bool siblings_read(const struct job *job, uint32_t index, struct header *header);
+/* The stored_job of shard `index`; false if that has saved nothing. */
+bool siblings_read(const struct job *job, uint32_t index, struct job *sibling);
 
 /* Changes the planned share of a job to the one that fits among its siblings. */
-void siblings_fit_share(struct job *job, const bool *is_listed);
+bool siblings_fit_share(struct job *job, const bool *is_listed, struct error *error);
 
 #endif

@@ -1,206 +1,165 @@
 #include "run/start.h"
 
 #include "fail.h"
-#include "number.h"
-#include "store/output.h"
+#include "output/disorder.h"
+#include "store/identity.h"
 #include "system/packed.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static void check_disorder(struct reader *source)
+static bool check_disorder(struct reader *source, struct error *error)
 {
-    h5_lock();
     for (int array = ARRAY_FIELD_SIGNS; array <= ARRAY_BONDS; array++) {
-        const struct array_shape *shape = &source->layout.of[array];
-        if (!shape->is_present && h5_has_dataset(&source->files[0]->h5, shape->name))
-            fail("%s has been edited: its config draws no %s, and ising can use no other disorder",
-                 source->path, shape->name);
+        const struct shape *shape = &source->store.catalog.of[array];
+        h5_lock();
+        bool is_added =
+            !shape->is_present && h5_has_dataset(&source->store.files[0]->h5, shape->name);
+        h5_unlock();
+        if (is_added)
+            return error_set(
+                error,
+                "%s has been edited: its config draws no %s, and ising can use no other disorder",
+                source->info.path, shape->name);
     }
-    h5_unlock();
-    output_check_disorder(source);
+    return disorder_check(source, error);
 }
 
-struct reader *start_open(const char *path, const char *output)
+bool start_open(const char *path, const char *output, struct reader **source, struct error *error)
 {
     struct folder folder = folder_of(path);
-    if (access(path, F_OK) != 0 && !folder_exists(&folder))
-        fail("lattice.start = %s is not cold, hot or an output file: %s", path, strerror(errno));
+    bool is_there = folder_exists(&folder) || access(path, F_OK) == 0 ||
+                    error_set(error, "lattice.start = %s is not cold, hot or an output file: %s",
+                              path, strerror(errno));
     folder_free(&folder);
-    struct reader *source = reader_open(path);
-    enum run_state state = reader_info(source)->state;
-    bool is_own_output = header_identify(output).id == reader_info(source)->id;
+    if (!is_there || !(*source = reader_open(path, READ_SERIES, error)))
+        return false;
+    enum run_state state = (*source)->info.state;
+    bool is_own_output = file_identify(output).id == (*source)->info.id;
     if (state == RUN_UNFINISHED || (state == RUN_BEING_REPLACED && !is_own_output))
-        fail("lattice.start = %s is %s; finish that run first", path,
-             state == RUN_UNFINISHED ? "an unfinished run" : "being replaced by an unfinished run");
-    check_disorder(source);
-    return source;
+        return error_set(error, "lattice.start = %s is %s; finish that run first", path,
+                         state == RUN_UNFINISHED ? "an unfinished run"
+                                                 : "being replaced by an unfinished run");
+    return check_disorder(*source, error);
 }
 
-/* What a chain is matched by, and its row. */
+/* A chain, and the parameters that it is matched by, beside its sample and replica. */
 struct match {
-    double T, h;
-    uint32_t sample, replica;
-    size_t row;
+    const struct ising_chain *chain;
+    unsigned set;
 };
 
 static int compare_matches(const void *first, const void *second)
 {
-    const struct match *a = first, *b = second;
-    if (a->T != b->T)
-        return a->T < b->T ? -1 : 1;
-    if (a->h != b->h)
-        return a->h < b->h ? -1 : 1;
+    const struct match *match = first, *other = second;
+    const struct ising_chain *a = match->chain, *b = other->chain;
+    for (enum parameter_id id = 0; id < PARAMETER_COUNT; id++)
+        if (match->set & PARAMETER_BIT(id) && parameter_of(a, id) != parameter_of(b, id))
+            return parameter_of(a, id) < parameter_of(b, id) ? -1 : 1;
     if (a->sample != b->sample)
         return a->sample < b->sample ? -1 : 1;
     return (a->replica > b->replica) - (a->replica < b->replica);
 }
 
-static struct match match_of(const struct run_info *info, size_t row, bool by_point)
+/* Disorder must always agree. A source with one point of the other parameters serves any. */
+bool start_match(struct reader *source, const struct run_info *info, struct sources sources,
+                 struct error *error)
 {
-    const struct ising_chain *chain = &info->chains[row];
-    return (struct match){by_point ? chain->T : 0, by_point ? chain->h : 0, chain->sample,
-                          chain->replica, row};
-}
-
-/* For free(): the source's row for each chain of the run. */
-static size_t *match_rows(const struct run_info *source, const struct run_info *info)
-{
-    if (source->side != info->side)
-        fail("lattice.start = %s has L = %d, and this run has L = %d; the sizes must be equal",
-             source->path, source->side, info->side);
-    bool by_point =
-        source->job.size->T.count > 1 || source->job.config->lists[PARAMETER_H].count > 1;
-    struct match *offered = allocate(source->n_chains, sizeof *offered);
-    for (size_t c = 0; c < source->n_chains; c++)
-        offered[c] = match_of(source, c, by_point);
-    qsort(offered, source->n_chains, sizeof *offered, compare_matches);
-
-    size_t *rows = allocate(info->n_chains, sizeof *rows);
-    for (size_t c = 0; c < info->n_chains; c++) {
-        struct match wanted = match_of(info, c, by_point);
-        const struct match *found =
-            bsearch(&wanted, offered, source->n_chains, sizeof *offered, compare_matches);
-        if (!found && by_point)
-            fail("lattice.start = %s has no chain with T = %s, h = %s, sample %" PRIu32
-                 " and replica %" PRIu32 ". It has several points, so chains match by all four",
-                 source->path, number_format(wanted.T).text, number_format(wanted.h).text,
-                 wanted.sample, wanted.replica);
-        if (!found)
-            fail("lattice.start = %s has no chain with sample %" PRIu32 " and replica %" PRIu32
-                 "; ask for no more model.samples and run.replicas than it has",
-                 source->path, wanted.sample, wanted.replica);
-        rows[c] = found->row;
-    }
+    const struct run_info *from = &source->info;
+    if (from->side != info->side)
+        return error_set(
+            error,
+            "lattice.start = %s has L = %d, and this run has L = %d; the sizes must be equal",
+            from->path, from->side, info->side);
+    unsigned disorder = run_disorder(from) | run_disorder(info), shown = from->varied;
+    bool by_point = from->varied & ~disorder;
+    unsigned set = by_point ? ~PARAMETER_BIT(PARAMETER_BETA) : disorder;
+    struct match *offered = allocate(from->n_chains, sizeof *offered);
+    for (size_t c = 0; c < from->n_chains; c++)
+        offered[c] = (struct match){&from->chains[c], set};
+    qsort(offered, from->n_chains, sizeof *offered, compare_matches);
+    const struct ising_chain *chain = info->chains, *end = chain + info->n_chains;
+    for (const struct match *found;
+         chain < end && (found = bsearch(&(struct match){chain, set}, offered, from->n_chains,
+                                         sizeof *offered, compare_matches));
+         chain++)
+        sources_set(sources, info, (size_t)(chain - info->chains), source,
+                    (size_t)(found->chain - from->chains));
     free(offered);
-    return rows;
-}
-
-void start_check(const struct reader *source, const struct run_info *info)
-{
-    free(match_rows(reader_info(source), info));
-}
-
-/* One band of the source's lattices, since tiny ones are read together. */
-struct lattice_cache {
-    struct reader *source;
-    uint64_t band;
-    uint8_t *packed;
-};
-
-static const uint8_t *source_lattice(struct lattice_cache *cache, size_t row)
-{
-    const struct layout *layout = &cache->source->layout;
-    if (cache->band != row / layout->band) {
-        cache->band = row / layout->band;
-        reader_spins(cache->source, FINAL_SPINS, cache->band * layout->band,
-                     shape_band_rows(&layout->of[ARRAY_FINAL_SPINS], cache->band), cache->packed);
-    }
-    return cache->packed + row % layout->band * packed_bytes(layout->side);
-}
-
-/* Sets the keys from the source's lattices, and writes those to the file if there is one. */
-static void take_lattices(struct reader *source, struct run_info *info, struct array_file *file)
-{
-    size_t *rows = match_rows(reader_info(source), info), size = packed_bytes(info->side);
-    struct layout layout = layout_of(info);
-    const struct array_shape *shape = &layout.of[ARRAY_FINAL_SPINS];
-    struct lattice_cache cache = {source, UINT64_MAX, allocate(source->layout.band, size)};
-    uint8_t *packed = allocate(layout.band, size);
-    struct ising_ladder_state *fresh = allocate(layout.band, sizeof *fresh);
-    for (uint64_t band = 0; band < shape_bands(shape); band++) {
-        for (size_t row = 0; row < shape_band_rows(shape, band); row++) {
-            size_t c = band * layout.band + row;
-            memcpy(packed + row * size, source_lattice(&cache, rows[c]), size);
-            info->chains[c].key = job_chain_key(&info->job, c, packed + row * size);
-        }
-        if (file)
-            array_file_write_lattices(
-                file, (struct chunk_place){.array = ARRAY_FINAL_SPINS, .band = band}, packed);
-        if (file && layout.of[ARRAY_LADDER_STATE].is_present)
-            array_file_write(file, (struct chunk_place){.array = ARRAY_LADDER_STATE, .band = band},
-                             fresh);
-    }
-    free(fresh);
-    free(packed);
-    free(cache.packed);
-    free(rows);
-}
-
-static bool gives_the_same_chains(struct reader *source, const struct run_info *saved)
-{
-    const struct run_info *offered = reader_info(source);
-    if (offered->state != RUN_FINISHED || offered->side != saved->side ||
-        offered->disorder.seed != saved->disorder.seed ||
-        offered->disorder.random_field != saved->disorder.random_field ||
-        offered->disorder.negative_bonds != saved->disorder.negative_bonds ||
-        offered->job.config->samples < saved->job.config->samples)
-        return false;
-    check_disorder(source);
-    struct run_info now = run_info_create(&saved->job);
-    take_lattices(source, &now, NULL);
-    size_t c = 0;
-    while (c < saved->n_chains && now.chains[c].key == saved->chains[c].key)
-        c++;
-    run_info_free(&now);
-    return c == saved->n_chains;
-}
-
-bool start_has_changed(const char *path, const struct run_info *saved, const char *output)
-{
-    struct file_identity file = header_identify(path);
-    bool is_own_output = file.id && file.id == header_identify(output).id;
-    if (file.kind == FILE_ABSENT || is_own_output)
-        return false;
-    if (file.kind != FILE_OF_A_RUN)
+    if (chain == end)
         return true;
-    struct reader *source = source_require_sound(source_open_output(path));
-    bool is_same = gives_the_same_chains(source, saved);
+    char *point = chain_text(
+        chain, shown | (by_point ? PARAMETER_BIT(PARAMETER_T) | PARAMETER_BIT(PARAMETER_H) : 0),
+        true);
+    error_set(error, "lattice.start = %s has no chain with %ssample %u and replica %u%s",
+              from->path, point, chain->sample, chain->replica,
+              shown ? ". It has several points, so chains match by all of these"
+                    : "; ask for no more model.samples and run.replicas than it has");
+    free(point);
+    return false;
+}
+
+void start_set_keys(const struct job *job, struct ising_chain *chains, size_t count,
+                    struct sources sources)
+{
+    struct ising_spec spec = job_spec(job, chains, count);
+    struct chunk_cache cache = {0};
+    uint8_t *packed = allocate(packed_bytes(spec.system.L), 1);
+    for (size_t c = 0; c < count; c++) {
+        struct source from = sources.of_chain[c];
+        store_read(from.store, ARRAY_FINAL_SPINS, (struct block){from.chain, 1, 0, 1}, packed,
+                   &cache);
+        chains[c].key = ising_chain_key(&spec, &chains[c], packed);
+    }
+    free(packed);
+    free(cache.chunk);
+}
+
+static bool gives_the_same_chains(struct reader *source, const struct job *job,
+                                  const struct run_info *saved)
+{
+    struct error error;
+    struct sources sources = sources_create(saved);
+    size_t size = saved->n_chains * sizeof *saved->chains;
+    struct ising_chain *now = memcpy(allocate(size, 1), saved->chains, size);
+    bool is_same = source->info.state == RUN_FINISHED &&
+                   source->info.disorder_seed == saved->disorder_seed &&
+                   start_match(source, saved, sources, &error);
+    if (is_same)
+        start_set_keys(job, now, saved->n_chains, sources);
+    for (size_t c = 0; is_same && c < saved->n_chains; c++)
+        is_same = now[c].key == saved->chains[c].key;
+    free(now);
+    sources_free(sources);
+    return is_same;
+}
+
+bool start_check_unchanged(const struct job *job, const struct run_info *saved, struct error *error)
+{
+    const char *path = job->config->start_file;
+    struct file_identity file = file_identify(path);
+    if (file.kind == FILE_ABSENT || (file.id && file.id == file_identify(saved->path).id))
+        return true;
+    struct reader *source =
+        file.kind == FILE_OF_A_RUN ? reader_require_sound(reader_open_output(path)) : NULL;
+    bool is_same =
+        source && gives_the_same_chains(source, job, saved)
+            ? check_disorder(source, error)
+            : error_set(error,
+                        "%s was started from %s, which has changed since. To keep this run, move "
+                        "that file away or put the old one back; to start from the new one, write "
+                        "to another file with -o, or pass --overwrite",
+                        saved->path, path);
     reader_close(source);
-    return !is_same;
+    return is_same;
 }
 
-size_t start_first_lacking(const struct reader *saved)
+size_t start_first_lacking(const struct job *job, const struct reader *saved)
 {
-    size_t chain = 0, end = reader_info(saved)->job.n_chains;
-    while (chain < end && parts_state_of(&saved->parts, chain))
-        chain += parts_level_chains(&saved->parts, chain, end);
+    size_t chain = 0;
+    while (saved && chain < job->n_chains && parts_state_of(&saved->store.parts, chain))
+        chain += parts_level_chains(&saved->store.parts, chain, job->n_chains);
     return chain;
-}
-
-void start_import(struct reader *source, const struct folder *folder, struct run_info *info,
-                  const struct reader *saved)
-{
-    struct parts parts = saved ? parts_copy(&saved->parts) : (struct parts){0};
-    struct new_part state = {{.number = parts.last_number + 1,
-                              .content = PART_STATE,
-                              .first_chain = saved ? start_first_lacking(saved) : 0,
-                              .end_chain = info->n_chains},
-                             output_create(folder, info)};
-    take_lattices(source, info, state.file);
-    checkpoint_write(folder, info, &parts, &state, 1);
-    free(parts.of);
 }

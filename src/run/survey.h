@@ -3,14 +3,16 @@
 #ifndef ISING_RUN_SURVEY_H
 #define ISING_RUN_SURVEY_H
 
-#include "store/source.h"
+#include "output/job.h"
+#include "output/reader.h"
+#include "store/identity.h"
 
-struct run_options {
+struct run_request {
     const char *config_path, *output;
     const char **sets;
     size_t n_sets;
     struct shard shard;
-    bool overwrite, dry_run, quiet;
+    bool overwrite, dry_run;
 };
 
 enum action {
@@ -19,8 +21,21 @@ enum action {
     ACTION_KEEP,   /* it is finished */
 };
 
-/* The output of one size. */
-struct target {
+#define MOST_BUFFERS 32
+
+/* What a size takes: see resources.h. */
+struct budget {
+    size_t wave_chains; /* the most in one batch: whole groups and whole bands */
+    size_t max_measurements;
+    int n_columns, n_snapshots; /* buffers that may be waiting to be written */
+    int n_workers;
+    uint64_t host, device;           /* bytes of memory */
+    uint64_t host_free, device_free; /* bytes at hand */
+    double disk;                     /* bytes of the finished file */
+};
+
+/* One size. */
+struct work {
     struct job job;
     char *path;
     struct folder folder; /* locked if it was there, unless this is a dry run */
@@ -29,28 +44,33 @@ struct target {
     bool is_taken_back; /* `saved` had been set aside */
     enum action action;
     struct reader *saved; /* NULL for ACTION_START */
+    struct job saved_job;
+    struct budget budget;
 };
 
 struct survey {
-    const struct run_options *options;
+    struct run_request request;
     char *typed_config;
     struct config *config; /* with its seed, and with any disorder that it inherits */
     char *shown_config;    /* its text, but without a seed that was only just drawn */
     bool has_drawn_seed;
     struct reader *start; /* the file of lattice.start, if a size starts from it */
-    size_t n_targets;
-    struct target *targets;
+    struct work *works, *works_end;
+
+    /* See resources.h. */
+    double disk_peak; /* further bytes, when the parts and the merged file are both there */
+    enum ising_backend backend;
+    struct ising_hardware hardware;
+    char why_no_gpu[ISING_ERROR_SIZE]; /* empty unless the CPU stands in for one */
 };
 
-/* Unless it is a dry run, this verifies what is saved. */
-struct survey survey_take(const struct run_options *options);
+/* Of a survey that has only its request. Unless it is a dry run, this verifies what is saved. */
+bool survey_take(struct survey *survey, struct error *error);
 void survey_free(struct survey *survey);
+void work_set_saved(struct work *work, struct reader *saved);
 
-/* Whether it has chains whose first lattices are still to come from survey.start. */
-bool target_needs_start(const struct target *target);
-
-/* Locks the targets that have work to do, marks the outputs that will be replaced, and clears away
+/* Locks the sizes that have work to do, marks the outputs that will be replaced, and clears away
  * what is left beside the finished ones. */
-void survey_claim(struct survey *survey);
+bool survey_claim(struct survey *survey, struct error *error);
 
 #endif

@@ -45,7 +45,7 @@ static void add_file(const struct pool_file *file, const struct row *rows, struc
     uint64_t to = schedule_sweep(&info->measurements, file->first + file->count - 1);
 
     /* Ladders follow one another, each with the temperatures in the order of the config. */
-    size_t n_rungs = info->job.size->T.count, coldest = 0, hottest = 0;
+    size_t n_rungs = info->rungs, coldest = 0, hottest = 0;
     for (size_t place = 0; place < n_rungs; place++) {
         coldest = info->chains[place].T < info->chains[coldest].T ? place : coldest;
         hottest = info->chains[place].T > info->chains[hottest].T ? place : hottest;

@@ -21,7 +21,10 @@ struct entry {
 struct origin {
     int side;
     uint64_t seed;
-    struct disorder disorder;
+    struct {
+        double random_field, negative_bonds;
+        uint64_t seed;
+    } disorder;
     unsigned series;
     double *beta; /* of each chain: 1 / T would not give back a typed beta */
 };
@@ -105,13 +108,13 @@ static uint64_t hash_chains(const struct run_info *info)
 
 static void index_add(struct index *index, uint32_t file, const struct run_info *info)
 {
-    bool has_disorder = info->disorder.random_field != 0 || info->disorder.negative_bonds != 0;
     struct origin *origin = &index->origins[file];
-    *origin = (struct origin){.side = info->side,
-                              .seed = info->seed,
-                              .disorder = has_disorder ? info->disorder : (struct disorder){0},
-                              .series = info->series,
-                              .beta = allocate(info->n_chains, sizeof(double))};
+    *origin = (struct origin){
+        .side = info->side,
+        .seed = info->seed,
+        .disorder = {info->common.random_field, info->common.negative_bonds, info->disorder_seed},
+        .series = info->series,
+        .beta = allocate(info->n_chains, sizeof(double))};
     if (index->n_entries + info->n_chains > index->capacity) {
         index->capacity = index->n_entries * 2 + info->n_chains;
         index->entries = reallocate(index->entries, index->capacity, sizeof *index->entries);
@@ -248,6 +251,15 @@ static void sort_into_points(struct pool *pool, struct index *index)
     }
 }
 
+static struct reader *open_or_fail(const char *path)
+{
+    struct error error;
+    struct reader *reader = reader_open(path, READ_SERIES, &error);
+    if (!reader)
+        fail("%s", error.text);
+    return reader;
+}
+
 struct pool *pool_open(struct pool_request request)
 {
     struct pool *pool = allocate(1, sizeof *pool);
@@ -259,12 +271,12 @@ struct pool *pool_open(struct pool_request request)
     bool any_discarded = false, any_kept = false;
 
     for (uint32_t f = 0; f < request.n_paths; f++) {
-        struct reader *reader = reader_open(request.paths[f]);
+        struct reader *reader = open_or_fail(request.paths[f]);
         const struct run_info *info = reader_info(reader);
-        if (f && info->is_quench != pool->is_quench)
+        if (f && info->is_equilibrium == pool->is_quench)
             fail("%s is a quench and %s is not; give the two kinds of run separately",
-                 request.paths[info->is_quench ? f : 0], request.paths[info->is_quench ? 0 : f]);
-        pool->is_quench = info->is_quench;
+                 request.paths[pool->is_quench ? 0 : f], request.paths[pool->is_quench ? f : 0]);
+        pool->is_quench = !info->is_equilibrium;
         uint64_t discarded =
             request.discard
                 ? schedule_count_through(&info->measurements, info->thermalize + request.discard)
@@ -278,13 +290,13 @@ struct pool *pool_open(struct pool_request request)
             .count = info->n_chains ? info->measurements.count - discarded : 0,
             .measure_every = info->measurements.every,
             .settling_sweeps =
-                info->job.config->start == ISING_GIVEN
+                info->start == ISING_GIVEN
                     ? INFINITY
                     : (double)(info->measurements.first + discarded * info->measurements.every),
             .update = info->update,
             .exchange_every = info->exchange_every,
-            .flip_every = job_flip_interval(&info->job, richest_chain(info->job.config)),
-            .has_cold_start = info->job.config->start == ISING_COLD,
+            .flip_every = info->flip_every,
+            .has_cold_start = info->start == ISING_COLD,
             .n_chains = info->n_chains,
             .members = allocate(info->n_chains, sizeof *file->members)};
         any_discarded |= discarded > 0;
@@ -328,7 +340,7 @@ struct reader *pool_acquire(const struct pool_file *file)
 {
     if (file->reader)
         return file->reader;
-    struct reader *reader = reader_open(file->path);
+    struct reader *reader = open_or_fail(file->path);
     const struct run_info *info = reader_info(reader);
     if (hash_chains(info) != file->chains_hash ||
         info->measurements.count < file->first + file->count)

@@ -2,7 +2,7 @@
 #ifndef ISING_STATS_POOL_H
 #define ISING_STATS_POOL_H
 
-#include "store/reader.h"
+#include "output/reader.h"
 
 struct point {
     int side;

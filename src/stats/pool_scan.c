@@ -16,8 +16,7 @@ static uint64_t next_multiple(uint64_t from, uint64_t step, uint64_t limit)
 static void read_partners(struct reader *reader, enum series series, struct block block,
                           union ising_value *values)
 {
-    const struct job *job = &reader_info(reader)->job;
-    size_t group = job->group_chains, step = group / job->size->replicas;
+    size_t step = reader_info(reader)->rungs, group = step * reader_info(reader)->ring_ladders;
     if (block.chain % group == 0 && block.n_chains % group == 0) {
         union ising_value *own = allocate(block.n_chains * block.count, sizeof *own);
         reader_series(reader, series, block, own);

@@ -1,7 +1,7 @@
 #include "stats/shard_roll.h"
 
-#include "config/plan.h"
 #include "fail.h"
+#include "output/job.h"
 #include "text.h"
 
 #include <inttypes.h>
@@ -10,9 +10,7 @@
 
 struct sharded_run {
     struct sharded_run *next;
-    char *path; /* of the first of its shards that was seen */
-    struct config *config;
-    struct job job;
+    struct run_info first; /* of its shards that was seen: only what stored_job needs */
     bool *present;
     size_t n_chains; /* in the shares of those that are present */
 };
@@ -26,12 +24,11 @@ struct shard_roll *shard_roll_create(void)
     return allocate(1, sizeof(struct shard_roll));
 }
 
-static bool same_run(const struct job *a, const struct job *b)
+static bool same_run(const struct run_info *a, const struct run_info *b)
 {
-    if (a->size->side != b->size->side || a->shard.count != b->shard.count ||
-        a->config->seed != b->config->seed)
+    if (a->side != b->side || a->n_shards != b->n_shards || a->seed != b->seed)
         return false;
-    char *differences = job_differences(a, b, OVERLOOK_SHARD | OVERLOOK_SWEEPS);
+    char *differences = stored_differences(a, b, OVERLOOK_SHARD | OVERLOOK_SWEEPS);
     bool same = !differences;
     free(differences);
     return same;
@@ -51,28 +48,24 @@ void shard_roll_add(struct shard_roll *roll, const struct run_info *info)
         return;
 
     struct sharded_run **run = &roll->runs;
-    while (*run && !same_run(&(*run)->job, &info->job))
+    while (*run && !same_run(&(*run)->first, info))
         run = &(*run)->next;
     if (!*run) {
-        struct error error;
-        struct config *config = config_parse(info->config, info->path, &error);
-        if (!config)
-            fail("%s", error.text);
         *run = allocate(1, sizeof **run);
         **run = (struct sharded_run){
-            .path = text_format("%s", info->path),
-            .config = config,
-            .job = plan_job(config, config_size(config, info->side), info->job.shard),
+            .first = {text_format("%s", info->path), .config = text_format("%s", info->config),
+                      .side = info->side, .seed = info->seed, .n_shards = info->n_shards,
+                      .n_run_chains = info->n_run_chains},
             .present = allocate(info->n_shards, sizeof(bool))};
     }
     (*run)->present[info->shard] = true;
-    (*run)->n_chains += info->job.n_chains;
+    (*run)->n_chains += info->share_size;
 }
 
 static void name_missing(const struct sharded_run *run)
 {
     char *list = NULL;
-    uint32_t n_shards = run->job.shard.count, n_missing = 0;
+    uint32_t n_shards = run->first.n_shards, n_missing = 0;
     for (uint32_t first = 0; first < n_shards; first++) {
         if (run->present[first])
             continue;
@@ -87,10 +80,10 @@ static void name_missing(const struct sharded_run *run)
     }
     if (list)
         fprintf(stderr, "ising: missing shard%s %s of %u for L = %d, the run of %s\n",
-                n_missing > 1 ? "s" : "", list, n_shards, run->job.size->side, run->path);
-    else if (run->n_chains < run->job.run_chains)
+                n_missing > 1 ? "s" : "", list, n_shards, run->first.side, run->first.path);
+    else if (run->n_chains < run->first.n_run_chains)
         fprintf(stderr, "ising: the shards hold only %zu of %zu chains for L = %d, the run of %s\n",
-                run->n_chains, run->job.run_chains, run->job.size->side, run->path);
+                run->n_chains, run->first.n_run_chains, run->first.side, run->first.path);
     free(list);
 }
 
@@ -100,8 +93,7 @@ void shard_roll_finish(struct shard_roll *roll)
         struct sharded_run *run = roll->runs;
         name_missing(run);
         roll->runs = run->next;
-        config_free(run->config);
-        free(run->path);
+        run_info_free(&run->first);
         free(run->present);
         free(run);
     }

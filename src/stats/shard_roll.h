@@ -3,7 +3,7 @@
 #ifndef ISING_STATS_SHARD_ROLL_H
 #define ISING_STATS_SHARD_ROLL_H
 
-#include "store/reader.h"
+#include "output/reader.h"
 
 struct shard_roll;
 

@@ -51,7 +51,11 @@ static herr_t copy_attribute(hid_t object, const char *name, const H5A_info_t *i
     hid_t original = h5_check(from, H5Aopen(object, name, H5P_DEFAULT));
     hid_t stored_type = h5_check(from, H5Aget_type(original));
     hid_t type = h5_check(from, H5Tcopy(stored_type)); /* a named type belongs to its file */
-    if (!h5_check(to, H5Aexists(copying->object, name)) && !H5Tdetect_class(type, H5T_REFERENCE)) {
+    /* Ours on the root say how far the run has got. Those on datasets only describe them. */
+    bool exists = h5_check(to, H5Aexists(copying->object, name));
+    if ((!exists || copying->object != to->id) && !H5Tdetect_class(type, H5T_REFERENCE)) {
+        if (exists)
+            h5_check(to, H5Adelete(copying->object, name));
         hid_t space = h5_check(from, H5Aget_space(original));
         void *values = allocate((size_t)H5Sget_simple_extent_npoints(space), H5Tget_size(type));
         h5_check(from, H5Aread(original, type, values));
@@ -68,15 +72,6 @@ static herr_t copy_attribute(hid_t object, const char *name, const H5A_info_t *i
     return H5Aclose(original);
 }
 
-static hsize_t extent_of(hid_t dataset, unsigned axis)
-{
-    hsize_t extent[H5S_MAX_RANK] = {0};
-    hid_t space = H5Dget_space(dataset);
-    H5Sget_simple_extent_dims(space, extent, NULL);
-    H5Sclose(space);
-    return extent[axis];
-}
-
 /* A scale that has grown no longer describes the axis of a dataset that has not. */
 static herr_t attach_scale(hid_t dataset, unsigned axis, hid_t old_scale, void *context)
 {
@@ -86,8 +81,10 @@ static herr_t attach_scale(hid_t dataset, unsigned axis, hid_t old_scale, void *
     char *name = allocate(size, 1);
     H5Iget_name(old_scale, name, size);
     hid_t scale = h5_check(copying->to, H5Dopen2(copying->to->id, name, H5P_DEFAULT));
-    if (extent_of(scale, 0) == extent_of(copying->object, axis) &&
-        H5DSis_attached(copying->object, scale, axis) <= 0)
+    hsize_t length[H5S_MAX_RANK] = {0}, extent[H5S_MAX_RANK] = {0};
+    h5_read_extent(copying->to, scale, length);
+    h5_read_extent(copying->to, copying->object, extent);
+    if (length[0] == extent[axis] && H5DSis_attached(copying->object, scale, axis) <= 0)
         h5_check(copying->to, H5DSattach_scale(copying->object, scale, axis));
     free(name);
     return H5Dclose(scale);

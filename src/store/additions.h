@@ -5,7 +5,8 @@
 #include "store/h5.h"
 
 /* Gives a new file that is otherwise complete the permissions of the old one, and every group,
- * dataset, link, attribute and dimension scale of it that it lacks. */
+ * dataset, link, attribute and dimension scale of it that it lacks. The old attributes of datasets
+ * prevail. */
 void additions_copy(const char *old_path, const struct h5_file *to);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "fail.h"
 #include "integers.h"
-#include "system/packed.h"
 #include "text.h"
 
 #include <errno.h>
@@ -15,91 +14,86 @@
 
 enum { WRITE_BACK_BYTES = 8 << 20, FILTER_COUNT = 3 };
 
-static void copy_sizes(hsize_t to[MAX_RANK], const uint64_t from[MAX_RANK])
+/* An array and one of its chunks, by the axes that the file has. */
+struct dimensions {
+    int rank;
+    hsize_t extent[MAX_RANK], limit[MAX_RANK], chunk[MAX_RANK], corner[MAX_RANK];
+};
+
+static struct dimensions dimensions_of(const struct array_file *file, struct place place)
 {
-    for (int axis = 0; axis < MAX_RANK; axis++)
-        to[axis] = from[axis];
+    struct dimensions found = {0};
+    for (int a = 0; a < MAX_RANK; a++) {
+        struct axis axis = file->catalog->of[place.array].axes[a];
+        if (!axis.scale)
+            continue;
+        found.extent[found.rank] = axis.extent;
+        /* So a chunk may be wider than a short run, and a part indexes only the chunks it holds. */
+        found.limit[found.rank] = a == AXIS_COLUMNS ? H5S_UNLIMITED : axis.extent;
+        found.chunk[found.rank] = axis.chunk;
+        found.corner[found.rank++] = place.corner[a];
+    }
+    return found;
 }
 
-static void find_corner(const struct array_file *file, struct chunk_place place,
-                        hsize_t corner[MAX_RANK])
-{
-    uint64_t found[MAX_RANK];
-    shape_chunk_corner(&file->layout.of[place.array], place, found);
-    copy_sizes(corner, found);
-}
-
-struct array_file *array_file_adopt(struct h5_file h5, const struct layout *layout)
+struct array_file *array_file_of(struct h5_file h5, const struct catalog *catalog)
 {
     struct array_file *file = allocate(1, sizeof *file);
-    *file = (struct array_file){.h5 = h5, .layout = *layout, .descriptor = -1};
-    return file;
-}
-
-struct array_file *array_file_create(const char *temporary_path, const struct layout *layout)
-{
-    struct array_file *file = array_file_adopt(h5_create(temporary_path), layout);
-    file->descriptor = open(temporary_path, O_WRONLY | O_CLOEXEC);
-    h5_check_system(temporary_path, file->descriptor);
+    *file = (struct array_file){.h5 = h5, .catalog = catalog, .descriptor = -1};
+    if (h5.is_new)
+        h5_check_system(h5.path, file->descriptor = open(h5.path, O_WRONLY | O_CLOEXEC));
     return file;
 }
 
 /* On a full disk, closing a dataset can be the only call that says so. */
-static void close_library_side(struct array_file *file)
+void array_file_close_datasets(struct array_file *file)
 {
     h5_lock();
-    for (int array = 0; array < ARRAY_COUNT; array++)
+    for (int array = 0; array < MOST_ARRAYS; array++)
         if (file->datasets[array])
             h5_check(&file->h5, H5Dclose(file->datasets[array]));
-    h5_close(&file->h5);
+    memset(file->datasets, 0, sizeof file->datasets);
     h5_unlock();
 }
 
 void array_file_close(struct array_file *file)
 {
-    close_library_side(file);
+    array_file_close_datasets(file);
+    h5_close(&file->h5);
+    if (file->descriptor >= 0)
+        close(file->descriptor);
     free(file);
-}
-
-void array_file_flush(struct array_file *file)
-{
-    h5_check_system(file->h5.path, fdatasync(file->descriptor));
 }
 
 uint64_t array_file_publish(struct array_file *file, const char *path)
 {
     char *temporary_path = text_format("%s", file->h5.path);
-    close_library_side(file);
+    int descriptor = file->descriptor;
+    file->descriptor = -1;
+    array_file_close(file);
     struct stat status;
-    h5_check_system(temporary_path, fsync(file->descriptor));
-    h5_check_system(temporary_path, fstat(file->descriptor, &status));
-    h5_check_system(temporary_path, close(file->descriptor));
+    h5_check_system(temporary_path, fsync(descriptor));
+    h5_check_system(temporary_path, fstat(descriptor, &status));
+    h5_check_system(temporary_path, close(descriptor));
     if (rename(temporary_path, path) != 0)
         fail("cannot rename %s to %s: %s", temporary_path, path, strerror(errno));
     free(temporary_path);
-    free(file);
     return (uint64_t)status.st_size;
 }
 
-static hid_t stored_type(enum element element)
+static hid_t stored_type(const struct shape *shape)
 {
-    if (element == ELEMENT_SIGN)
+    if (shape->element == ELEMENT_SIGN)
         return H5T_STD_I8LE;
-    return element == ELEMENT_REAL ? H5T_IEEE_F64LE : H5T_STD_I64LE;
+    return shape->element == ELEMENT_REAL ? H5T_IEEE_F64LE : H5T_STD_I64LE;
 }
 
-hid_t array_create_dataset(const struct h5_file *h5, const struct array_shape *shape)
+static hid_t create_dataset(const struct h5_file *h5, const struct shape *shape,
+                            struct dimensions size)
 {
-    hsize_t extent[MAX_RANK], limit[MAX_RANK], chunk[MAX_RANK];
-    copy_sizes(extent, shape->extent);
-    copy_sizes(limit, shape->extent);
-    copy_sizes(chunk, shape->chunk);
-    /* Then a chunk may be wider than a short run, and a part indexes only the chunks it holds. */
-    if (shape->has_columns)
-        limit[1] = H5S_UNLIMITED;
-    hid_t space = h5_check(h5, H5Screate_simple(shape->rank, extent, limit));
+    hid_t space = h5_check(h5, H5Screate_simple(size.rank, size.extent, size.limit));
     hid_t creation = h5_check(h5, H5Pcreate(H5P_DATASET_CREATE));
-    h5_check(h5, H5Pset_chunk(creation, shape->rank, chunk));
+    h5_check(h5, H5Pset_chunk(creation, size.rank, size.chunk));
     if (shape->element == ELEMENT_SIGN) {
         const int8_t up = 1;
         h5_check(h5, H5Pset_fill_value(creation, H5T_NATIVE_INT8, &up));
@@ -110,50 +104,51 @@ hid_t array_create_dataset(const struct h5_file *h5, const struct array_shape *s
         h5_check(h5, H5Pset_deflate(creation, NUMBER_DEFLATE_LEVEL));
     }
     h5_check(h5, H5Pset_fletcher32(creation));
-    hid_t dataset = h5_check(h5, H5Dcreate2(h5->id, shape->name, stored_type(shape->element), space,
+    hid_t dataset = h5_check(h5, H5Dcreate2(h5->id, shape->name, stored_type(shape), space,
                                             H5P_DEFAULT, creation, H5P_DEFAULT));
     H5Pclose(creation);
     H5Sclose(space);
     return dataset;
 }
 
-static bool is_native(const struct h5_file *h5, hid_t dataset, const struct array_shape *shape)
+static bool is_foreign(const struct h5_file *h5, hid_t dataset, const struct shape *shape,
+                       struct dimensions size)
 {
     const H5Z_filter_t filters[FILTER_COUNT] = {
         shape->element == ELEMENT_SIGN ? H5Z_FILTER_SCALEOFFSET : H5Z_FILTER_SHUFFLE,
         H5Z_FILTER_DEFLATE, H5Z_FILTER_FLETCHER32};
     hid_t creation = h5_check(h5, H5Dget_create_plist(dataset));
     hid_t type = h5_check(h5, H5Dget_type(dataset));
-    hsize_t chunk[MAX_RANK];
-    bool is_same = H5Tequal(type, stored_type(shape->element)) > 0 &&
+    hsize_t chunk[MAX_RANK] = {0};
+    bool is_same = H5Tequal(type, stored_type(shape)) > 0 &&
                    H5Pget_nfilters(creation) == FILTER_COUNT &&
-                   H5Pget_chunk(creation, MAX_RANK, chunk) == shape->rank;
-    for (int axis = 0; is_same && axis < shape->rank; axis++)
-        is_same = chunk[axis] == shape->chunk[axis];
+                   H5Pget_chunk(creation, MAX_RANK, chunk) == size.rank &&
+                   memcmp(chunk, size.chunk, sizeof chunk) == 0;
     for (unsigned i = 0; is_same && i < FILTER_COUNT; i++)
         is_same = H5Pget_filter2(creation, i, NULL, NULL, NULL, 0, NULL, NULL) == filters[i];
     H5Tclose(type);
     H5Pclose(creation);
-    return is_same;
+    return !is_same;
 }
 
 /* Negative if a stored dataset cannot be opened. */
-static hid_t try_dataset(struct array_file *file, enum array array)
+static hid_t try_dataset(struct array_file *file, int array)
 {
-    const struct array_shape *shape = &file->layout.of[array];
     if (file->datasets[array])
         return file->datasets[array];
+    const struct shape *shape = &file->catalog->of[array];
+    struct dimensions size = dimensions_of(file, (struct place){.array = array});
     if (file->h5.is_new)
-        return file->datasets[array] = array_create_dataset(&file->h5, shape);
+        return file->datasets[array] = create_dataset(&file->h5, shape, size);
     hid_t dataset = H5Dopen2(file->h5.id, shape->name, H5P_DEFAULT);
     if (dataset >= 0) {
         file->datasets[array] = dataset;
-        file->is_native[array] = is_native(&file->h5, dataset, shape);
+        file->is_foreign[array] = is_foreign(&file->h5, dataset, shape, size);
     }
     return dataset;
 }
 
-hid_t array_file_dataset(struct array_file *file, enum array array)
+hid_t array_file_dataset(struct array_file *file, int array)
 {
     return h5_check(&file->h5, try_dataset(file, array));
 }
@@ -163,27 +158,24 @@ static char *extent_text(int rank, const hsize_t *extent)
     char *text = text_format("(");
     for (int axis = 0; axis < rank; axis++)
         text_append(&text, "%s%" PRIu64, axis ? ", " : "", (uint64_t)extent[axis]);
-    text_append(&text, ")");
     return text;
 }
 
-static char *array_flaw(struct array_file *file, enum array array)
+static char *array_flaw(struct array_file *file, int array)
 {
-    const struct array_shape *shape = &file->layout.of[array];
-    if (!h5_has_dataset(&file->h5, shape->name))
-        return text_format("has no dataset %s", shape->name);
-    hsize_t found[H5S_MAX_RANK], wanted[MAX_RANK];
-    hid_t space = h5_check(&file->h5, H5Dget_space(array_file_dataset(file, array)));
-    int rank = (int)h5_check(&file->h5, H5Sget_simple_extent_dims(space, found, NULL));
-    H5Sclose(space);
-    copy_sizes(wanted, shape->extent);
-    char *found_text = extent_text(rank, found), *wanted_text = extent_text(shape->rank, wanted);
-    char *flaw = NULL;
-    if (strcmp(found_text, wanted_text) != 0)
-        flaw = text_format("has the dataset %s in the shape %s, where its config gives %s",
-                           shape->name, found_text, wanted_text);
-    free(found_text);
-    free(wanted_text);
+    const char *name = file->catalog->of[array].name;
+    if (!h5_has_dataset(&file->h5, name))
+        return text_format("has no dataset %s", name);
+    hsize_t found[H5S_MAX_RANK];
+    int rank = h5_read_extent(&file->h5, array_file_dataset(file, array), found);
+    struct dimensions wanted = dimensions_of(file, (struct place){.array = array});
+    if (rank == wanted.rank && memcmp(found, wanted.extent, (size_t)rank * sizeof *found) == 0)
+        return NULL;
+    char *is = extent_text(rank, found), *should_be = extent_text(wanted.rank, wanted.extent);
+    char *flaw = text_format("has the dataset %s in the shape %s), where its config gives %s)",
+                             name, is, should_be);
+    free(is);
+    free(should_be);
     return flaw;
 }
 
@@ -191,125 +183,125 @@ char *array_file_flaw(struct array_file *file)
 {
     char *flaw = NULL;
     h5_lock();
-    for (int array = 0; array < ARRAY_COUNT && !flaw; array++)
-        if (file->layout.of[array].is_present)
+    for (int array = 0; array < file->catalog->count && !flaw; array++)
+        if (file->catalog->of[array].is_present)
             flaw = array_flaw(file, array);
     h5_unlock();
     return flaw;
 }
 
-void array_file_write_stored(struct array_file *file, struct chunk_place place,
-                             struct stored_chunk chunk)
+void array_write_stored(struct array_file *file, struct place place, struct stored_chunk chunk)
 {
-    hsize_t corner[MAX_RANK];
-    find_corner(file, place, corner);
+    struct dimensions at = dimensions_of(file, place);
     h5_lock();
     h5_check(&file->h5, H5Dwrite_chunk(array_file_dataset(file, place.array), H5P_DEFAULT, 0,
-                                       corner, chunk.size, chunk.bytes));
+                                       at.corner, chunk.size, chunk.bytes));
     uint64_t before = file->bytes_written, after = file->bytes_written += chunk.size;
     h5_unlock();
+    free(chunk.bytes);
     /* Only a hint: the disk starts now, and the fsync that counts finds little left to do. */
     if (before / WRITE_BACK_BYTES != after / WRITE_BACK_BYTES)
         sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
-void array_file_write(struct array_file *file, struct chunk_place place, const void *values)
+void array_write(struct array_file *file, int array, struct block block, const void *values)
 {
-    struct stored_chunk chunk = chunk_encode(&file->layout.of[place.array], values);
-    array_file_write_stored(file, place, chunk);
-    free(chunk.bytes);
+    const struct shape *shape = &file->catalog->of[array];
+    for (uint64_t i = 0; i < block_count_chunks(block, shape); i++) {
+        struct place place = block_chunk(block, file->catalog, array, i);
+        uint8_t *chunk = allocate(shape_chunk_bytes(shape), 1);
+        block_exchange(shape, block, (uint8_t *)values, place, chunk, INTO_CHUNK);
+        array_write_stored(file, place, chunk_encode(shape, chunk));
+        free(chunk);
+    }
 }
 
-void array_file_write_lattices(struct array_file *file, struct chunk_place place,
-                               const uint8_t *packed)
+static void fill_piece(const void *context, size_t item)
 {
-    const struct array_shape *shape = &file->layout.of[place.array];
-    int side = file->layout.side;
-    size_t size = shape_chunk_bytes(shape), rows = shape_band_rows(shape, place.band);
-    uint64_t slab_sites = shape_chunk_elements(shape) / shape->chunk[0];
-    uint8_t *bits = allocate(size, 1);
-    for (place.slab = 0; place.slab < shape_slabs(shape); place.slab++) {
-        uint64_t first = place.slab * slab_sites;
-        memset(bits, 0, size);
-        for (size_t row = 0; row < rows; row++)
-            bits_insert(bits, row * slab_sites, packed + row * packed_bytes(side) + first / 8,
-                        least(slab_sites, site_count(side) - first));
-        array_file_write(file, place, bits);
-    }
-    free(bits);
+    const struct filling *filling = context;
+    const struct shape *shape = &filling->file->catalog->of[filling->array];
+    struct block piece = block_piece(filling->block, shape_tile(shape), item);
+    void *values = allocate(piece.n_chains * piece.count, shape_entry_bytes(shape));
+    if (filling->fill)
+        filling->fill(filling, piece, values);
+    array_write(filling->file, filling->array, piece, values);
+    free(values);
+}
+
+uint64_t array_fill(struct workers *workers, struct filling filling)
+{
+    const struct shape *shape = &filling.file->catalog->of[filling.array];
+    size_t n_pieces = shape->is_present ? block_count_pieces(filling.block, shape_tile(shape)) : 0;
+    return workers_give(workers,
+                        (struct task){fill_piece, &filling, sizeof filling, .n_items = n_pieces});
 }
 
 /* 0 if the chunk is missing, or its index is damaged. */
-static size_t stored_size(const struct h5_file *h5, hid_t dataset, const hsize_t corner[MAX_RANK])
+static size_t stored_size(const struct h5_file *h5, hid_t dataset, const hsize_t *corner)
 {
     hsize_t size = 0;
     return h5_succeeded(h5, H5Dget_chunk_storage_size(dataset, corner, &size)) ? size : 0;
 }
 
-struct stored_chunk array_file_read_stored(struct array_file *file, struct chunk_place place)
+struct stored_chunk array_read_stored(struct array_file *file, struct place place)
 {
     struct stored_chunk chunk = {0};
-    hsize_t corner[MAX_RANK];
-    find_corner(file, place, corner);
+    struct dimensions at = dimensions_of(file, place);
     h5_lock();
     hid_t dataset = try_dataset(file, place.array);
-    if (h5_succeeded(&file->h5, dataset) && file->is_native[place.array])
-        chunk.size = stored_size(&file->h5, dataset, corner);
+    if (h5_succeeded(&file->h5, dataset) && !file->is_foreign[place.array])
+        chunk.size = stored_size(&file->h5, dataset, at.corner);
     if (chunk.size) {
         chunk.bytes = allocate(chunk.size, 1);
         uint32_t skipped_filters = 0;
         h5_check(&file->h5,
-                 H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, chunk.bytes));
+                 H5Dread_chunk(dataset, H5P_DEFAULT, at.corner, &skipped_filters, chunk.bytes));
     }
     h5_unlock();
     return chunk;
 }
 
-static void read_hyperslab(struct array_file *file, struct chunk_place place, void *elements)
+static void read_hyperslab(struct array_file *file, struct place place, void *values)
 {
     const struct h5_file *h5 = &file->h5;
-    const struct array_shape *shape = &file->layout.of[place.array];
-    hsize_t origin[MAX_RANK] = {0}, corner[MAX_RANK], chunk[MAX_RANK], count[MAX_RANK];
-    hsize_t extent[H5S_MAX_RANK] = {0};
-    find_corner(file, place, corner);
-    copy_sizes(chunk, shape->chunk);
+    const struct shape *shape = &file->catalog->of[place.array];
+    struct dimensions at = dimensions_of(file, place);
+    hsize_t origin[MAX_RANK] = {0}, count[H5S_MAX_RANK] = {0};
     h5_lock();
     hid_t dataset = array_file_dataset(file, place.array);
-    /* HDF5 would read it as zeros, or as spins that are all up. */
-    if (file->is_native[place.array] && stored_size(h5, dataset, corner) == 0)
+    /* HDF5 would read it as zeros, or as signs that are all +1. */
+    if (!file->is_foreign[place.array] && stored_size(h5, dataset, at.corner) == 0)
         fail("%s is damaged: a chunk of %s is missing", h5->path, shape->name);
+    h5_read_extent(h5, dataset, count);
+    for (int axis = 0; axis < at.rank; axis++)
+        count[axis] = least(at.chunk[axis], count[axis] - at.corner[axis]);
     hid_t stored = h5_check(h5, H5Dget_space(dataset));
-    h5_check(h5, H5Sget_simple_extent_dims(stored, extent, NULL));
-    for (int axis = 0; axis < shape->rank; axis++)
-        count[axis] = least(chunk[axis], extent[axis] - corner[axis]);
-    hid_t memory = h5_check(h5, H5Screate_simple(shape->rank, chunk, NULL));
-    h5_check(h5, H5Sselect_hyperslab(stored, H5S_SELECT_SET, corner, NULL, count, NULL));
+    hid_t memory = h5_check(h5, H5Screate_simple(at.rank, at.chunk, NULL));
+    h5_check(h5, H5Sselect_hyperslab(stored, H5S_SELECT_SET, at.corner, NULL, count, NULL));
     h5_check(h5, H5Sselect_hyperslab(memory, H5S_SELECT_SET, origin, NULL, count, NULL));
-    if (H5Dread(dataset, stored_type(shape->element), memory, stored, H5P_DEFAULT, elements) < 0)
+    if (H5Dread(dataset, stored_type(shape), memory, stored, H5P_DEFAULT, values) < 0)
         fail("%s is damaged: its dataset %s fails its checksum, from row %" PRIu64 " on", h5->path,
-             shape->name, (uint64_t)corner[0]);
+             shape->name, (uint64_t)at.corner[0]);
     H5Sclose(memory);
     H5Sclose(stored);
     h5_unlock();
 }
 
-void array_file_read_filtered(struct array_file *file, struct chunk_place place, void *values)
+void array_read_filtered(struct array_file *file, struct place place, uint8_t *chunk)
 {
-    const struct array_shape *shape = &file->layout.of[place.array];
-    memset(values, 0, shape_chunk_bytes(shape));
+    const struct shape *shape = &file->catalog->of[place.array];
+    memset(chunk, 0, shape_chunk_bytes(shape));
     if (shape->element != ELEMENT_SIGN) {
-        read_hyperslab(file, place, values);
+        read_hyperslab(file, place, chunk);
         return;
     }
-    size_t count = shape_chunk_elements(shape);
-    int8_t *signs = allocate(count, 1);
-    memset(signs, -1, count);
+    size_t count = shape_chunk_values(shape);
+    int8_t *signs = memset(allocate(count, 1), -1, count);
     read_hyperslab(file, place, signs);
-    uint8_t *bits = values;
     for (size_t i = 0; i < count; i++) {
         if (signs[i] != 1 && signs[i] != -1)
             fail("%s is damaged: its dataset %s holds a %d", file->h5.path, shape->name, signs[i]);
-        bits[i / 8] |= (uint8_t)((signs[i] > 0) << (7 - i % 8));
+        chunk[i / 8] |= (uint8_t)((signs[i] > 0) << (7 - i % 8));
     }
     free(signs);
 }

@@ -55,67 +55,54 @@ static uint32_t fletcher32(const uint8_t *bytes, size_t size)
     return (uint32_t)(high << 16 | low);
 }
 
-/* Transposes an 8 x 8 matrix of bytes, a row to a word. */
-static inline void transpose_bytes(uint64_t rows[8])
+/* Transposes an 8 x 8 matrix of bytes. */
+static inline void transpose_bytes(uint64_t words[8])
 {
     static const uint64_t masks[] = {0x00FF00FF00FF00FF, 0x0000FFFF0000FFFF, 0x00000000FFFFFFFF};
 #pragma GCC unroll 3
     for (int level = 0; level < 3; level++) {
         int apart = 1 << level;
 #pragma GCC unroll 8
-        for (int row = 0; row < 8; row++) {
-            if (row & apart)
+        for (int i = 0; i < 8; i++) {
+            if (i & apart)
                 continue;
-            uint64_t change = (rows[row] >> 8 * apart ^ rows[row + apart]) & masks[level];
-            rows[row + apart] ^= change;
-            rows[row] ^= change << 8 * apart;
+            uint64_t change = (words[i] >> 8 * apart ^ words[i + apart]) & masks[level];
+            words[i + apart] ^= change;
+            words[i] ^= change << 8 * apart;
         }
     }
 }
 
 _Static_assert(BYTE_ORDER == LITTLE_ENDIAN, "chunks are made from the bytes of numbers in memory");
 
-/* Byte b of value i goes to planes[b * count + i]. */
-static void shuffle(uint8_t *planes, const uint8_t *values, size_t count)
+/* Byte b of value i is planes[b * count + i]. Inlined, so that the direction is a constant. */
+__attribute__((always_inline)) static inline void shuffle(uint8_t *planes, uint8_t *values,
+                                                          size_t count, enum direction direction)
 {
+    bool is_in = direction == INTO_CHUNK;
     size_t i = 0;
     for (; i + 8 <= count; i += 8) {
-        uint64_t rows[8];
-        memcpy(rows, values + 8 * i, sizeof rows);
-        transpose_bytes(rows);
+        uint64_t words[8];
 #pragma GCC unroll 8
         for (size_t b = 0; b < 8; b++)
-            memcpy(planes + b * count + i, &rows[b], 8);
-    }
-    for (; i < count; i++)
+            memcpy(&words[b], is_in ? values + 8 * (i + b) : planes + b * count + i, 8);
+        transpose_bytes(words);
+#pragma GCC unroll 8
         for (size_t b = 0; b < 8; b++)
-            planes[b * count + i] = values[8 * i + b];
+            memcpy(is_in ? planes + b * count + i : values + 8 * (i + b), &words[b], 8);
+    }
+    for (size_t byte = 8 * i; byte < 8 * count; byte++) {
+        uint8_t *shuffled = planes + byte % 8 * count + byte / 8;
+        *(is_in ? shuffled : values + byte) = is_in ? values[byte] : *shuffled;
+    }
 }
 
-static void unshuffle(uint8_t *values, const uint8_t *planes, size_t count)
-{
-    size_t i = 0;
-    for (; i + 8 <= count; i += 8) {
-        uint64_t rows[8];
-#pragma GCC unroll 8
-        for (size_t b = 0; b < 8; b++)
-            memcpy(&rows[b], planes + b * count + i, 8);
-        transpose_bytes(rows);
-#pragma GCC unroll 8
-        for (size_t b = 0; b < 8; b++)
-            memcpy(values + 8 * (i + b), &rows[b], 8);
-    }
-    for (; i < count; i++)
-        for (size_t b = 0; b < 8; b++)
-            values[8 * i + b] = planes[b * count + i];
-}
-
-static size_t inflated_bytes(const struct array_shape *shape)
+static size_t inflated_bytes(const struct shape *shape)
 {
     return shape_chunk_bytes(shape) + (shape->element == ELEMENT_SIGN ? sizeof sign_header : 0);
 }
 
-struct stored_chunk chunk_encode(const struct array_shape *shape, const void *values)
+struct stored_chunk chunk_encode(const struct shape *shape, const void *values)
 {
     bool is_signs = shape->element == ELEMENT_SIGN;
     size_t size = inflated_bytes(shape);
@@ -124,7 +111,7 @@ struct stored_chunk chunk_encode(const struct array_shape *shape, const void *va
         memcpy(inflated, sign_header, sizeof sign_header);
         memcpy(inflated + sizeof sign_header, values, size - sizeof sign_header);
     } else {
-        shuffle(inflated, values, size / 8);
+        shuffle(inflated, (uint8_t *)values, size / 8, INTO_CHUNK);
     }
 
     struct libdeflate_compressor *compressor =
@@ -152,7 +139,7 @@ static bool fletcher32_holds(struct stored_chunk chunk)
     return checksum != 0 && checksum == fletcher32(chunk.bytes, chunk.size - CHECKSUM_BYTES);
 }
 
-bool chunk_decode(const struct array_shape *shape, struct stored_chunk chunk, void *values)
+bool chunk_decode(const struct shape *shape, struct stored_chunk chunk, void *values)
 {
     if (!fletcher32_holds(chunk))
         return false;
@@ -170,13 +157,13 @@ bool chunk_decode(const struct array_shape *shape, struct stored_chunk chunk, vo
         is_sound = memcmp(inflated, sign_header, sizeof sign_header) == 0;
         memcpy(values, inflated + sizeof sign_header, size - sizeof sign_header);
     } else if (is_sound) {
-        unshuffle(values, inflated, size / 8);
+        shuffle(inflated, values, size / 8, OUT_OF_CHUNK);
     }
     free(inflated);
     return is_sound;
 }
 
-bool chunk_is_intact(const struct array_shape *shape, struct stored_chunk chunk)
+bool chunk_is_intact(const struct shape *shape, struct stored_chunk chunk)
 {
     if (shape->element != ELEMENT_SIGN)
         return fletcher32_holds(chunk);
@@ -184,35 +171,4 @@ bool chunk_is_intact(const struct array_shape *shape, struct stored_chunk chunk)
     bool is_intact = chunk_decode(shape, chunk, values);
     free(values);
     return is_intact;
-}
-
-void bits_insert(uint8_t *row, uint64_t at, const uint8_t *packed, uint64_t count)
-{
-    size_t size = divide_up(count, 8), touched = divide_up(at % 8 + count, 8);
-    unsigned shift = at % 8;
-    row += at / 8;
-    if (shift == 0) {
-        memcpy(row, packed, size);
-        return;
-    }
-    for (size_t i = 0; i < size; i++) {
-        row[i] |= packed[i] >> shift;
-        if (i + 1 < touched)
-            row[i + 1] = (uint8_t)(packed[i] << (8 - shift));
-    }
-}
-
-void bits_extract(uint8_t *packed, const uint8_t *row, uint64_t at, uint64_t count)
-{
-    size_t size = divide_up(count, 8), touched = divide_up(at % 8 + count, 8);
-    unsigned shift = at % 8;
-    row += at / 8;
-    if (shift == 0)
-        memcpy(packed, row, size);
-    else
-        for (size_t i = 0; i < size; i++)
-            packed[i] =
-                (uint8_t)(row[i] << shift | (i + 1 < touched ? row[i + 1] >> (8 - shift) : 0));
-    if (count % 8)
-        packed[size - 1] &= (uint8_t)(0xFF << (8 - count % 8));
 }

@@ -4,11 +4,16 @@
 #ifndef ISING_STORE_FOLDER_H
 #define ISING_STORE_FOLDER_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "error.h"
+#include "text.h"
 
-#define FOLDER_SUFFIX ".parts"
+#include <inttypes.h>
+#include <stddef.h>
+
+/* The names of its files, as formats of a run's id and a part's number. */
+#define PART_NAME "part-%016" PRIx64 "-%06" PRIu64 ".h5"
+#define ASIDE_NAME "aside-%016" PRIx64 ".h5"
+#define TEMPORARY_NAME(name) "unfinished-" name ".tmp"
 
 struct folder {
     char *output; /* if that is a symbolic link, the file that it leads to */
@@ -20,52 +25,33 @@ struct folder {
 struct folder folder_of(const char *output);
 /* Lets go of the lock, and leaves the files. */
 void folder_free(struct folder *folder);
+bool folder_exists(const struct folder *folder);
 
 /* For free(): the output that a path stands for, be it the output or its folder. */
 char *folder_output_path(const char *path);
+/* For free(): the path of a file in it. */
+#define folder_file(folder, format, ...) text_format("%s/" format, (folder)->path, __VA_ARGS__)
 
-bool folder_exists(const struct folder *folder);
+/* Creates the folder and those above it, takes the lock, and clears away half-written files.
+ * Refuses if another process writes this output. */
+bool folder_lock(struct folder *folder, struct error *error);
 
-/* Creates the folder and those above it, takes the lock, and clears away half-written files. Fails
- * if another process writes this output, or if nothing can be written there. */
-void folder_lock(struct folder *folder);
-
-/* The mark that the output with this id is due to be replaced. */
-void folder_mark_replaced(const struct folder *folder, uint64_t id, bool is_replaced);
-bool folder_is_marked_replaced(const struct folder *folder, uint64_t id);
-
-/* The mark that the runs which are set aside must outlast the one that finishes. */
-void folder_mark_kept(const struct folder *folder, bool is_kept);
-bool folder_is_marked_kept(const struct folder *folder);
-
-/* For free(): where a part is kept, where a checkpoint is set aside, and where any file is written
- * before it gets its name. */
-char *folder_part_path(const struct folder *folder, uint64_t run_id, uint64_t number);
-char *folder_aside_path(const struct folder *folder, uint64_t run_id);
-char *folder_temporary_path(const struct folder *folder, const char *name);
+/* Empty files that say: the output with that id is due to be replaced; or the runs that are set
+ * aside must outlast the one that finishes. */
+enum mark { MARK_REPLACING, MARK_KEEP };
+void folder_mark(const struct folder *folder, enum mark mark, uint64_t id, bool is_marked);
+bool folder_is_marked(const struct folder *folder, enum mark mark, uint64_t id);
 
 struct folder_entry {
     uint64_t run_id, number;
 };
-/* For free(): the parts, or the checkpoints that are set aside, ended by a run_id of 0. */
-struct folder_entry *folder_list_parts(const struct folder *folder);
-struct folder_entry *folder_list_aside(const struct folder *folder);
+/* For free(): the files with a PART_NAME or an ASIDE_NAME, ended by a run_id of 0. */
+struct folder_entry *folder_list(const struct folder *folder, const char *name);
 bool folder_has_other_parts(const struct folder *folder, uint64_t run_id);
 
-/* Make renames into the folder, or of the output, outlast a power failure. */
-void folder_sync(const struct folder *folder);
-void folder_sync_output(const struct folder *folder);
-
-/* Deletes the folder, which the caller has locked, with all that a run puts there; but of a folder
- * that is marked kept, only what this run has put there. No part may be open: NFS would keep it
- * under another name, and the folder with it. */
+/* Deletes the folder, which the caller has locked, with all that a run puts there; but under
+ * MARK_KEEP, only what this run has put there. No part may be open: NFS would keep it under
+ * another name, and the folder with it. */
 void folder_remove(struct folder *folder, uint64_t run_id);
-
-/* For free(): the directory that holds a path. */
-char *path_directory(const char *path);
-/* Creates a directory and those above it, or fails, saying that `output` cannot be written. */
-void path_make_directories(const char *output, const char *path);
-/* Raises the soft limit on open files: there is a lock for each size. */
-void allow_many_open_files(void);
 
 #endif

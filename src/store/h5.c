@@ -173,6 +173,14 @@ bool h5_has_dataset(const struct h5_file *file, const char *name)
     return h5_check(file, H5Lexists(file->id, name, H5P_DEFAULT)) > 0;
 }
 
+int h5_read_extent(const struct h5_file *file, hid_t dataset, hsize_t extent[H5S_MAX_RANK])
+{
+    hid_t space = h5_check(file, H5Dget_space(dataset));
+    int rank = (int)h5_check(file, H5Sget_simple_extent_dims(space, extent, NULL));
+    H5Sclose(space);
+    return rank;
+}
+
 void h5_write_attribute(const struct h5_file *file, hid_t object, const char *name, hid_t type,
                         const void *value)
 {

@@ -33,6 +33,8 @@ void h5_close(struct h5_file *file);
 
 bool h5_has_attribute(const struct h5_file *file, const char *name);
 bool h5_has_dataset(const struct h5_file *file, const char *name);
+/* Returns its rank. */
+int h5_read_extent(const struct h5_file *file, hid_t dataset, hsize_t extent[H5S_MAX_RANK]);
 
 /* Attributes with one value of a native type. Reading is from the root. */
 void h5_write_attribute(const struct h5_file *file, hid_t object, const char *name, hid_t type,

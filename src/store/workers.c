@@ -3,7 +3,6 @@
 #include "cpu/host_limits.h"
 #include "fail.h"
 #include "integers.h"
-#include "system/packed.h"
 
 #include <omp.h>
 #include <pthread.h>
@@ -31,9 +30,9 @@ struct workers {
     pthread_t threads[];
 };
 
-int workers_suited(int side)
+int workers_suited(size_t bytes)
 {
-    uint64_t most = clamped(SCRATCH_BYTES / packed_bytes(side), 1, MOST_WORKERS);
+    uint64_t most = clamped(SCRATCH_BYTES / bytes, 1, MOST_WORKERS);
     return (int)clamped((uint64_t)host_limits_cores(), 1, most);
 }
 

@@ -20,8 +20,8 @@ struct task {
 
 struct workers;
 
-/* As many as suit the host's cores, but few enough that each can hold a packed lattice. */
-int workers_suited(int side);
+/* As many as suit the host's cores, but few enough that each can hold so many bytes. */
+int workers_suited(size_t bytes);
 
 struct workers *workers_create(int count);
 /* Waits for every task. */

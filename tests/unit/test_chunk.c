@@ -15,41 +15,43 @@ static void fill(uint8_t *bytes, size_t count, uint64_t seed)
         bytes[i] = (uint8_t)hash_word(seed, i);
 }
 
-static void bits_go_in_and_out_at_every_offset(void **state)
+/* One chunk, of `count` values for each chain. */
+static struct shape shape_with(enum element element, uint64_t chains, uint64_t count)
+{
+    return (struct shape){
+        .name = "values",
+        .is_present = true,
+        .element = element,
+        .axes = {{"chain", chains, chains}, NO_AXIS, {"x", count, count}, NO_AXIS, NO_AXIS}};
+}
+
+static void signs_go_in_and_out_at_every_offset(void **state)
 {
     (void)state;
-    for (uint64_t at = 0; at < 17; at++)
+    for (uint64_t chain = 0; chain < 9; chain++)
         for (uint64_t count = 1; count < 34; count++) {
-            uint8_t source[5], packed[5] = {0}, row[8] = {0}, back[5] = {0};
-            fill(source, sizeof source, at * 100 + count);
-            bits_extract(packed, source, 0, count);
-            bits_insert(row, at, packed, count);
-            for (uint64_t bit = 0; bit < 8 * sizeof row; bit++) {
+            struct shape shape = shape_with(ELEMENT_SIGN, 9, count);
+            struct block entry = {chain, 1, 0, 1};
+            uint8_t packed[5] = {0}, chunk[40] = {0}, back[5] = {0};
+            fill(packed, shape_entry_bytes(&shape), chain * 100 + count);
+            packed[count / 8] &= (uint8_t)(0xFF00 >> count % 8);
+            block_exchange(&shape, entry, packed, (struct place){0}, chunk, INTO_CHUNK);
+            for (uint64_t bit = 0, at = chain * count; bit < 8 * sizeof chunk; bit++) {
                 bool is_inside = at <= bit && bit < at + count;
-                assert_int_equal(packed_sign(row, bit),
-                                 is_inside ? packed_sign(source, bit - at) : -1);
+                assert_int_equal(packed_sign(chunk, bit),
+                                 is_inside ? packed_sign(packed, bit - at) : -1);
+                chunk[bit / 8] |= (uint8_t)(!is_inside << (7 - bit % 8)); /* the neighbours' */
             }
-            bits_extract(back, row, at, count);
+            block_exchange(&shape, entry, back, (struct place){0}, chunk, OUT_OF_CHUNK);
             assert_memory_equal(back, packed, sizeof back);
         }
 }
 
-static struct layout layout_with(enum element element, uint64_t count)
-{
-    struct layout layout = {0};
-    layout.of[0] = (struct array_shape){.is_present = true,
-                                        .name = "values",
-                                        .element = element,
-                                        .rank = 4,
-                                        .extent = {1, 1, 1, count},
-                                        .chunk = {1, 1, 1, count}};
-    return layout;
-}
-
 static void check_against_the_library(enum element element, uint64_t count, bool is_all_ones)
 {
-    struct layout layout = layout_with(element, count);
-    size_t size = shape_chunk_bytes(layout.of);
+    struct shape shape = shape_with(element, 1, count);
+    struct catalog catalog = {1, &shape};
+    size_t size = shape_chunk_bytes(&shape);
     size_t used = element == ELEMENT_SIGN ? count / 8 : size;
     uint8_t *values = calloc(3, size), *filtered = values + size, *decoded = filtered + size;
     fill(values, used, count);
@@ -58,20 +60,20 @@ static void check_against_the_library(enum element element, uint64_t count, bool
 
     char path[] = "/tmp/ising-chunk-XXXXXX";
     assert_int_equal(close(mkstemp(path)), 0);
-    struct chunk_place place = {0};
-    struct array_file *file = array_file_create(path, &layout);
-    array_file_write(file, place, values);
+    struct place place = {0};
+    struct array_file *file = array_file_of(h5_create(path), &catalog);
+    array_write(file, 0, shape_whole(&shape), values);
     array_file_publish(file, path);
-    file = array_file_adopt(h5_try_open(path), &layout);
+    file = array_file_of(h5_try_open(path), &catalog);
     unlink(path);
-    array_file_read_filtered(file, place, filtered);
+    array_read_filtered(file, place, filtered);
     assert_memory_equal(filtered, values, size);
 
-    struct stored_chunk chunk = array_file_read_stored(file, place);
-    assert_true(chunk_decode(layout.of, chunk, decoded));
+    struct stored_chunk chunk = array_read_stored(file, place);
+    assert_true(chunk_decode(&shape, chunk, decoded));
     assert_memory_equal(decoded, values, size);
     chunk.bytes[hash_word(1, count) % chunk.size] ^= 1;
-    assert_false(chunk_is_intact(layout.of, chunk));
+    assert_false(chunk_is_intact(&shape, chunk));
     free(chunk.bytes);
     array_file_close(file);
     free(values);
@@ -92,7 +94,7 @@ static void the_library_reads_our_chunks(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(bits_go_in_and_out_at_every_offset),
+        cmocka_unit_test(signs_go_in_and_out_at_every_offset),
         cmocka_unit_test(the_library_reads_our_chunks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,80 @@
+#include "output/disorder.h"
+
+#include "fail.h"
+#include "system/packed.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void draw(const struct filling *filling, struct block piece, void *values)
+{
+    const struct run_info *info = filling->source;
+    struct ising_system system = {.L = info->side, .disorder_seed = info->disorder_seed};
+    bool is_bonds = filling->array == ARRAY_BONDS;
+    for (size_t i = 0; i < piece.n_chains; i++) {
+        const struct ising_chain *chain = &info->chains[info->chain_with[piece.chain + i]];
+        if (is_bonds || chain->random_field != 0) /* the engine leaves the others' signs at -1 */
+            ising_draw_disorder(&system, chain,
+                                is_bonds ? ISING_BONDS_X + piece.first : ISING_FIELD_SIGNS,
+                                (uint8_t *)values + i * packed_bytes(info->side));
+    }
+}
+
+void disorder_save(struct array_file *file, const struct run_info *info,
+                   const struct source *sources, struct workers *workers)
+{
+    for (int array = ARRAY_FIELD_SIGNS; array <= ARRAY_BONDS; array++) {
+        const struct shape *shape = &file->catalog->of[array];
+        bool is_saved = sources && shape->is_present;
+        for (size_t d = 0; is_saved && d < info->n_disorders; d++)
+            is_saved = sources[d].store->catalog.of[array].is_present &&
+                       parts_have(&sources[d].store->parts, CONTENT_FIXED);
+        if (is_saved)
+            store_copy(file, array, sources, workers);
+        else
+            array_fill(workers, (struct filling){file, array, shape_whole(shape), draw, info});
+    }
+    workers_wait_for_all(workers);
+}
+
+static bool is_as_drawn(struct reader *output, int array, struct block piece)
+{
+    size_t size = piece.n_chains * packed_bytes(output->info.side);
+    uint8_t *drawn = allocate(2, size), *stored = drawn + size;
+    draw(&(struct filling){.array = array, .source = &output->info}, piece, drawn);
+    store_read(&output->store, array, piece, stored, NULL);
+    bool is_same = memcmp(drawn, stored, size) == 0;
+    free(drawn);
+    return is_same;
+}
+
+bool disorder_check(struct reader *output, struct error *error)
+{
+    for (int array = ARRAY_FIELD_SIGNS; array <= ARRAY_BONDS && !output->is_checkpoint; array++) {
+        const struct shape *shape = &output->store.catalog.of[array];
+        struct block whole = shape_whole(shape), tile = shape_tile(shape);
+        for (uint64_t i = 0; shape->is_present && i < block_count_pieces(whole, tile); i++)
+            if (!is_as_drawn(output, array, block_piece(whole, tile, i)))
+                return error_set(error,
+                                 "%s has been edited: its dataset %s is not what its config draws, "
+                                 "and ising can use no other disorder. Put the original back",
+                                 output->info.path, shape->name);
+    }
+    return true;
+}
+
+void disorder_load(void *loader, size_t chain, enum ising_signs which, uint8_t *packed)
+{
+    struct disorder_loader *from = loader;
+    bool is_bonds = which != ISING_FIELD_SIGNS;
+    struct block entry = {from->info->disorder_of[from->first_chain + chain], 1,
+                          is_bonds ? which - ISING_BONDS_X : 0, 1};
+    store_read(from->store, is_bonds ? ARRAY_BONDS : ARRAY_FIELD_SIGNS, entry, packed,
+               &from->caches[which]);
+}
+
+void disorder_loader_free(struct disorder_loader *loader)
+{
+    for (int which = 0; which <= ISING_BONDS_Z; which++)
+        free(loader->caches[which].chunk);
+}
