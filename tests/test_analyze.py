@@ -168,6 +168,13 @@ def test_rows_that_are_not_ok_are_left_out_by_name():
     assert result["beta_c"] == analyze(*good)["beta_c"]
 
 
+def test_rows_that_are_left_out_do_not_make_a_grid_coarse():
+    paths = sizes((6, 8), beta=[0.19, 0.26], negative_bonds=0.001)
+    result = analyze(*paths, expect=2)
+    assert {row["why"] for row in result["left_out"]} == {"only one disorder sample"}
+    assert "rows that are not left out" in result["refusal"]
+
+
 @pytest.mark.parametrize("other", [{"h": 0.1}, {"random_field": 1}, {"negative_bonds": 0.1}])
 def test_models_are_not_mixed(other):
     done = ising("analyze", simulate("a.h5"), simulate("b.h5", L=12, **other), expect=2)

@@ -107,6 +107,37 @@ def test_a_ladder_that_only_trades_frozen_signs_does_not_count():
     assert "ok" not in {row["status"] for row in summary(path)}
 
 
+@pytest.mark.parametrize("cure", [{}, {"T": [2.5, 3, 3.5, 4, 5], "exchange_every": 5}])
+def test_chains_that_turn_do_not_vouch_for_a_file_that_is_stuck(cure):
+    model = {**WEAK_FIELD, "T": 2.5, "L": 6, "negative_bonds": 0.01, "samples": 16, "sweeps": 6000}
+    stuck = simulate("stuck.h5", flip_every=0, start="cold", **model)
+    cured = simulate(
+        "cured.h5", seed=2, flip_every=0 if cure else 10, **{**model, **cure, "sweeps": 3e4}
+    )
+    assert [summary(*paths)[0]["status"] for paths in ([cured], [stuck, cured])] == [
+        "ok",
+        "trapped",
+    ]
+    assert "leave out stuck.h5" in ising("summary", cured, stuck).stderr
+
+
+def test_a_few_flips_that_are_taken_do_no_harm():
+    """Of 100 offers about 12 are taken, and the mirror images make their number immaterial."""
+    scan = {"L": 16, "T": "3:3.0000001:20", "h": 0.001, "thermalize": 500, "sweeps": 10000}
+    rows = summary(simulate("a.h5", **scan))
+    assert {row["status"] for row in rows} == {"ok"}
+    assert max(row["m_err"] for row in rows) < 2 * min(row["m_err"] for row in rows)
+
+
+def test_an_antiferromagnet_in_a_field_is_trapped_only_where_it_orders_and_q_tells():
+    model = {"negative_bonds": 1, "h": 4, "replicas": 2, "thermalize": 500, "sweeps": 10000}
+    rows = summary(simulate("a.h5", T=[2.5, 4.4], **model))
+    assert [row["status"] for row in rows] == ["trapped", "ok"]
+    assert summary(simulate("b.h5", T=2.5, observables="none", **model))[0]["status"] == "ok"
+    weak = {**model, "T": 2.5, "h": 0.1, "flip_every": 0}  # m changes sign, but the order does not
+    assert summary(simulate("c.h5", **weak))[0]["status"] == "trapped"
+
+
 def test_a_strong_field_needs_no_flips():
     (row,) = summary(simulate("a.h5", T=3, h=0.5, thermalize=100, sweeps=5000, flip_every=0))
     assert row["status"] == "ok"

@@ -307,6 +307,28 @@ def test_a_lone_chain_under_strong_disorder_is_not_ok_where_it_could_be_stuck(di
     assert [row["status"] for row in alike] == ["unchecked", "ok"]
 
 
+def test_a_ladder_counts_only_if_its_hottest_rung_melts():
+    glass = {"L": 4, "negative_bonds": 0.5, "exchange_every": 5, "thermalize": 2000, "sweeps": 3e4}
+    assert statuses(simulate("cold.h5", T=[1, 1.1], **glass)) == ["unchecked"] * 2
+    assert statuses(simulate("whole.h5", T=[1, 1.1, 1.4, 1.8], **glass)) == ["ok"] * 4
+
+
+def test_no_number_of_replicas_vouches_for_one_frozen_frustrated_sample():
+    """The walls of an antiferromagnet of odd L lie still, anywhere, at the same energy."""
+    model = {"T": 1.5, "negative_bonds": 1, "thermalize": 2000, "sweeps": 20000}
+    assert statuses(simulate("a.h5", L=9, replicas=2, **model)) == ["unchecked"]
+    assert statuses(simulate("b.h5", L=9, replicas=8, **model)) != ["ok"]
+    assert statuses(simulate("c.h5", L=8, replicas=2, **model)) == ["ok"]
+    ladder = {**model, "T": "1.5:4.7:16", "exchange_every": 5}
+    assert set(statuses(simulate("d.h5", L=9, replicas=2, **ladder))) == {"ok"}
+
+
+def test_a_cumulant_that_is_high_by_chance_does_not_excuse_a_short_run():
+    rows = summary(simulate("a.h5", L=16, T="4.58:4.5800001:100", thermalize=300, sweeps=3000))
+    assert max(row["binder"] for row in rows) > 0.35
+    assert "ok" not in {row["status"] for row in rows}
+
+
 def test_two_samples_give_no_honest_error():
     glass = {"L": 4, "T": 2, "negative_bonds": 0.5, "replicas": 2, "thermalize": 2000}
     assert statuses(simulate("a.h5", samples=2, sweeps=2e4, **glass)) == ["few"]
@@ -320,7 +342,13 @@ def test_few_measurements_are_not_ok_however_independent():
 
 
 @pytest.mark.parametrize(
-    "model", [{}, {"negative_bonds": 0.001, "samples": 16, "disorder_seed": 1}]
+    "model",
+    [
+        {},
+        {"negative_bonds": 0.001, "samples": 16, "disorder_seed": 1},
+        {"negative_bonds": 0.001, "samples": 16},
+    ],
+    ids=["pure", "the same samples", "other samples"],
 )
 def test_pooling_other_intervals_never_enlarges_an_error(model):
     settings = {"T": T_C, "thermalize": 500, **model}
@@ -336,3 +364,24 @@ def test_pooling_other_intervals_never_enlarges_an_error(model):
     if not model:
         precision = sum(part["e_err"] ** -2 for part in parts)
         assert pooled["e_err"] == pytest.approx(precision**-0.5)
+
+
+@pytest.mark.parametrize("samples", [None, 1, 4])
+def test_a_file_that_is_too_thin_by_itself_spoils_nothing(samples):
+    model = {"T": T_C, "thermalize": 500, "sweeps": 20000, "negative_bonds": samples and 0.02}
+    dense = simulate("a.h5", measure_every=2, samples=samples and 16, **model)
+    thin = simulate("b.h5", seed=2, measure_every=100, samples=samples, **model)
+    (alone,), (pooled,) = summary(dense), summary(dense, thin)
+    assert statuses(thin) != ["ok"]
+    assert (pooled["status"], pooled.get("samples")) == ("ok", samples and 16 + samples)
+    for name in ("e", "abs_m", "chi", "c", "binder"):
+        assert 0.8 < pooled[f"{name}_err"] / alone[f"{name}_err"] <= 1 + 1e-12
+
+
+def test_thin_files_add_up():
+    model = {"T": 6, "thermalize": 100, "negative_bonds": 0.02, "samples": 8, "sweeps": 4000}
+    paths = [simulate(f"{every}.h5", seed=every, measure_every=every, **model) for every in (5, 10)]
+    (pooled,), (a,), (b,) = summary(*paths), *map(summary, paths)
+    assert (a["status"], pooled["status"]) == ("few", "ok")
+    assert pooled["e"] == pytest.approx((a["e"] + b["e"]) / 2)
+    assert pooled["e_err"] == pytest.approx(math.hypot(a["e_err"], b["e_err"]) / 2)

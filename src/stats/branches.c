@@ -16,14 +16,18 @@
 
 /* With x = beta dE the cost of a flip, the other branch has the weight <exp(-x)> beside this one.
  * A Gaussian x puts that at exp(-mean + width^2 / 2), which errs high. Averaging with mirror images
- * counts it, but for the part that comes from further out in the tail than the series reached. */
-static double missed_by_chain(const struct trace *trace, double offers)
+ * counts it, but for the part that comes from further out in the tail than the series reached. A
+ * flip only turns the sign of x, so under flips the Gaussian is that of |x|. */
+static double missed_by_chain(const struct trace *trace, const struct point *point, double offers)
 {
-    double n = (double)trace->length, offset = trace->flip_cost.sum / n;
-    double width = sqrt(fmax(0, trace->flip_cost.squares / n - offset * offset));
-    double log_weight = -(trace->flip_cost.first + offset) + width * width / 2;
+    double n = (double)trace->length;
+    double mean = (offers >= OFFERS_NEEDED ? trace->flip_cost.absolute : trace->flip_cost.sum) / n;
+    double width = sqrt(fmax(0, trace->flip_cost.squares / n - mean * mean));
+    double log_weight = -mean + width * width / 2;
     if (offers >= OFFERS_NEEDED && width < 1)
         return 0;
+    if (point_is_antiferromagnet(point) && point->h != 0)
+        return 0.5; /* its other branch is no mirror image, and may weigh anything */
     if (offers >= OFFERS_NEEDED)
         log_weight += log(gsl_cdf_ugaussian_P(width - gsl_cdf_ugaussian_Qinv(1 / (n + 1))));
     return 1 / (1 + exp(-log_weight));
@@ -40,13 +44,16 @@ void branches_add_chain(struct branches *branches, const struct trace *trace,
     double flips = offers * averages->mean[QUANTITY_FLIP_CHANCE];
     double abs_m = averages->mean[QUANTITY_ABS_M];
     /* Swaps change a rung's sign even where no lattice ever turns. */
-    bool trusts_signs =
-        !file->exchange_every || abs_m < BARRIER_SIGMAS * sqrt(averages->variance[QUANTITY_ABS_M]);
+    bool trusts_signs = !point_is_antiferromagnet(point) &&
+                        (!file->exchange_every ||
+                         abs_m < BARRIER_SIGMAS * sqrt(averages->variance[QUANTITY_ABS_M]));
     double turns = fmax(flips, trusts_signs ? (double)trace->sign_changes : 0);
-    double evenness = 1 - pow(averages->mean[QUANTITY_M] / abs_m, 2);
+    double evenness = point_is_antiferromagnet(point)
+                          ? 2 * averages->mean[QUANTITY_FLIP_CHANCE]
+                          : 1 - pow(averages->mean[QUANTITY_M] / abs_m, 2);
     branches->n_chains++;
     branches->witnesses += fmin(1, turns / TURNS_NEEDED);
-    double missed = turns < TURNS_NEEDED ? missed_by_chain(trace, offers) : 0;
+    double missed = turns < TURNS_NEEDED ? missed_by_chain(trace, point, offers) : 0;
     /* A few visits tell the share of the rarer branch as well as any few events do. */
     branches->missed += turns < FEW_TURNS ? missed : fmin(missed, evenness / 4 / sqrt(turns / 2));
     branches->evenness += evenness;
@@ -56,9 +63,12 @@ void branches_add_chain(struct branches *branches, const struct trace *trace,
 bool branches_turn_freely(const struct branches *branches, const struct point *point,
                           const struct observables *values)
 {
-    /* Negative bonds lower T_c at least as they lower the mean coupling. In a glass, what is stuck
-     * is no matter of two branches, and shows between replicas. */
-    if (point->T > HIGHEST_ORDERING_T * (1 - 2 * point_frustration(point)) || point_is_glass(point))
+    /* In a glass, what is stuck is no matter of two branches, and shows between replicas. */
+    if (point->T > point_ordering_T(point) || point_is_glass(point))
+        return true;
+    /* A shift by one site swaps the branches of a pure antiferromagnet: only q tells them apart. */
+    if (point->negative_bonds == 1 && point->random_field == 0 &&
+        !(point->series & SERIES_BIT(SERIES_OVERLAP)))
         return true;
     if (point->n_samples > 1 && point->negative_bonds < 0.5 &&
         values->of[OBS_BINDER] < ORDERED_BINDER)
@@ -84,10 +94,11 @@ struct averages branches_mix_in(struct averages averages, const struct point *po
 {
     if (share == 0)
         return averages;
-    double turned = 4 * share * (1 - share) * averages.squared_mean[QUANTITY_M];
+    double m_share = point_is_antiferromagnet(point) ? 0 : share; /* its m follows the field */
+    double turned = 4 * m_share * (1 - m_share) * averages.squared_mean[QUANTITY_M];
     averages.variance[QUANTITY_M] += turned;
     averages.squared_mean[QUANTITY_M] -= turned;
-    averages.mean[QUANTITY_M] *= 1 - 2 * share;
+    averages.mean[QUANTITY_M] *= 1 - 2 * m_share;
     averages.mean[QUANTITY_Q] *= (1 - 2 * share) * (1 - 2 * share);
     /* A branch of that weight lies higher by about T ln(1 / share). */
     double rise = -point->T * log(share) / (double)site_count(point->side);

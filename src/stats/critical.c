@@ -51,7 +51,7 @@ static char *why_no_crossing(const struct critical *critical, const struct curve
                            "between T = %g and %g, in one step; add temperatures there",
                            hotter->point.side, colder->point.T, hotter->point.T);
     if (critical->n_sizes < 2)
-        return text_format("it takes rows that are ok at two or more sizes");
+        return text_format("it takes two or more sizes, with rows that are not left out");
     if (point_has_disorder(&curves->rows[0]->point))
         return text_format("no two sizes clearly cross where each has three or more rows that are "
                            "ok and close together; add temperatures on both sides of the "

@@ -56,11 +56,20 @@ static bool is_bridged(struct grid_step step)
            (!point_has_disorder(&step.hotter->point) || ordering(step) <= MOST_ORDERING);
 }
 
-static struct grid_step find_leap(const struct row *const *rows, size_t n_rows)
+/* A row that is left out for anything but few samples does not tell how ordered its point is. */
+static bool is_telling(const struct row *row, const struct table *table, const bool *is_used)
+{
+    return is_used[row - table->rows] || row->status == STATUS_FEW;
+}
+
+static struct grid_step find_leap(const struct row *const *rows, const struct table *table,
+                                  const bool *is_used)
 {
     struct grid_step leap = {0};
-    for (size_t r = 1; r < n_rows; r++) {
+    for (size_t r = 1; r < table->n_rows; r++) {
         struct grid_step step = {rows[r - 1], rows[r]};
+        if (!is_telling(step.hotter, table, is_used) || !is_telling(step.colder, table, is_used))
+            continue;
         int side = step.colder->point.side;
         if (step.hotter->point.side == side && ordering(step) > MOST_ORDERING &&
             !is_bridged(step) &&
@@ -77,7 +86,7 @@ struct curves curves_build(const struct pool *pool, const struct table *table, c
     for (size_t r = 0; r < table->n_rows; r++)
         curves.rows[r] = &table->rows[r];
     qsort(curves.rows, table->n_rows, sizeof(struct row *), compare_rows);
-    curves.leap = find_leap(curves.rows, table->n_rows);
+    curves.leap = find_leap(curves.rows, table, is_used);
     size_t n_rows = 0;
     for (size_t r = 0; r < table->n_rows; r++)
         if (is_used[curves.rows[r] - table->rows])

@@ -25,8 +25,8 @@ struct curves {
     size_t count, n_rows;
     struct curve *of;        /* by L, then by beta */
     const struct row **rows; /* those that are used, in the same order */
-    /* The largest size's worst step that leaps over much of the ordering, counting the rows that
-     * are not used too; zeros if there is none. */
+    /* The largest size's worst step that leaps over much of the ordering; zeros if there is none.
+     */
     struct grid_step leap;
 };
 

@@ -7,10 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define TAUS_NEEDED 100     /* in every chain */
-#define SIGN_TAUS_NEEDED 10 /* of m alone, where samples give the errors and the bias is added */
-#define VALUES_NEEDED 250   /* in all chains together; independent ones, where tails are long */
-#define SAMPLES_NEEDED 16
+#define TAUS_NEEDED 100        /* in every chain */
+#define SIGN_TAUS_NEEDED 10    /* of m alone, where samples give the errors and the bias is added */
 #define LATE_TAUS_NEEDED 20    /* in its second half, to serve as the standard for the first */
 #define CHANGES_NEEDED 20      /* of the energy, in all chains together */
 #define DRIFT_CHANCE 1e-5      /* of a false alarm, for each quantity and stretch */
@@ -39,17 +37,19 @@ const struct status_kind status_kinds[STATUS_COUNT] = {
                                      "stuck; use tempering, or a longer run"},
     [STATUS_TRAPPED] =
         {"trapped", "a lattice lies in slabs (use lattice.start = cold), or in a field keeps to "
-                    "one sign of m (run again with run.flip_every = 10 or less, or with "
-                    "tempering from above T_c)"},
-    [STATUS_UNCHECKED] = {"unchecked",
-                          "under strong disorder a chain can be stuck with no sign of it; set "
-                          "run.replicas = 2 with a hot start, or use tempering"},
+                    "one of its two ordered states (run again with tempering from above T_c or, "
+                    "for a ferromagnet, with run.flip_every = 10 or less)"},
+    [STATUS_UNCHECKED] =
+        {"unchecked",
+         "under strong disorder a chain can be stuck with no sign of it; use tempering whose "
+         "hottest T is above T_c, and 1.5 or more. Unless the row is of one frustrated sample at "
+         "low T, run.replicas = 2 with a hot start will do too"},
     [STATUS_FEW] =
         {"few", "too few disorder samples for an honest error; raise model.samples to 16 or more"},
     [STATUS_QUENCH] = {"quench", "averages over the chains at one time, not equilibrium values"},
 };
 
-/* The chains of a point that have the same length and dynamics, and so the same statistics. */
+/* The chains of a point that have the same length, and so the same statistics. */
 struct cohort {
     struct cohort *next;
     const struct pool_file *file; /* one that holds some of them */
@@ -73,13 +73,9 @@ static bool is_watched(const struct point *point, enum quantity quantity)
 static struct cohort *cohort_for(struct health *health, const struct pool_file *file)
 {
     struct cohort **link = &health->cohorts;
-    for (; *link; link = &(*link)->next) {
-        const struct pool_file *other = (*link)->file;
-        if (other->count == file->count && other->measure_every == file->measure_every &&
-            other->update == file->update && other->exchange_every == file->exchange_every &&
-            other->flip_every == file->flip_every)
+    for (; *link; link = &(*link)->next)
+        if ((*link)->file->count == file->count)
             return *link;
-    }
     *link = allocate(1, sizeof **link);
     (*link)->file = file;
     (*link)->settling_sweeps = INFINITY;
@@ -204,13 +200,26 @@ void health_add_sample(struct health *health, const struct averages *sample,
         minority > 2 * broken + (point_has_disorder(point) ? DISORDER_MINORITY : 0);
 }
 
-struct verdict health_finish(struct health *health, const struct point *point,
-                             const struct observables *values)
+/* Unless a ladder melts them, only replicas that start apart can show that they stick. That is not
+ * enough for one sample of frustrated bonds: its valleys may differ in nothing but the overlap, or
+ * be too rare for dozens of replicas, and no scatter of samples covers what they miss. */
+static bool could_hide(const struct health *health, const struct point *point)
+{
+    const struct pool_file *file = health->cohorts->file;
+    if (!has_strong_disorder(point) || point->T >= PURE_CRITICAL_T ||
+        file->hottest_T >= point_melting_T(point))
+        return false;
+    bool is_frustrated = point_frustration(point) > WEAK_NEGATIVE_BONDS ||
+                         (point_is_antiferromagnet(point) && point->side % 2);
+    bool is_frozen = is_frustrated && point->T < fmin(point_melting_T(point), ROUGHENING_T);
+    return (is_frozen && point->n_joint_samples == 1) ||
+           health->chains_apart < 2 * point->n_samples;
+}
+
+struct verdict health_finish(struct health *health, const struct point *point)
 {
     struct verdict verdict = {.tau_sweeps = NAN, .tau_measurements = NAN};
-    bool found[STATUS_COUNT] = {[STATUS_EMPTY] = !health->cohorts};
-    bool could_hide = has_strong_disorder(point) && point->T < HIGHEST_ORDERING_T;
-    bool is_tempered = true;
+    bool found[STATUS_COUNT] = {[STATUS_UNCHECKED] = could_hide(health, point)};
     uint64_t changes = 0;
     while (health->cohorts) {
         struct cohort *cohort = health->cohorts;
@@ -236,7 +245,6 @@ struct verdict health_finish(struct health *health, const struct point *point,
         else
             found[STATUS_DRIFTING] |= remembers_start(cohort, tau);
         found[STATUS_CYCLING] |= cohort->n_cycling > 0;
-        is_tempered &= cohort->file->exchange_every > 0;
         changes += cohort->changes;
         health->cohorts = cohort->next;
         free(cohort);
@@ -246,11 +254,9 @@ struct verdict health_finish(struct health *health, const struct point *point,
     found[STATUS_DISAGREE] = replicas_disagree(health, point, &verdict);
     found[STATUS_TRAPPED] = health->has_slabs;
     /* The squares that make a variance lose their memory twice as fast as the values. */
-    double spacing = has_short_tails(point, values) ? 1 : fmax(verdict.tau_measurements, 0.5) + 0.5;
-    found[STATUS_SHORT] |= (double)point->n_measurements < VALUES_NEEDED * spacing;
-    found[STATUS_UNCHECKED] =
-        could_hide && health->chains_apart < 2 * point->n_samples && !is_tempered;
-    found[STATUS_FEW] = point->n_samples > 1 && point->n_samples < SAMPLES_NEEDED;
+    double spacing = point_is_critical(point) ? 1 : fmax(verdict.tau_measurements, 0.5) + 0.5;
+    verdict.n_values = (double)point->n_measurements / spacing;
+    found[STATUS_FEW] = point->n_joint_samples > 1 && point->n_joint_samples < SAMPLES_NEEDED;
     for (int status = STATUS_COUNT - 1; status > STATUS_OK; status--)
         if (found[status])
             verdict.status = status;

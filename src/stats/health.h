@@ -4,6 +4,9 @@
 
 #include "stats/trace.h"
 
+#define VALUES_NEEDED 250 /* in all chains together: see verdict.n_values */
+#define SAMPLES_NEEDED 16
+
 enum status {
     STATUS_OK,
     STATUS_EMPTY,
@@ -48,12 +51,13 @@ void health_add_sample(struct health *health, const struct averages *sample,
 struct verdict {
     enum status status;
     double tau_sweeps, tau_measurements; /* the slowest; NAN if unknown */
+    double n_values; /* measurements that count: independent ones, where tails are long */
     /* n times the variance of the mean of n measurements of one sample. */
     double noise[FLUCTUATING_COUNT];
 };
 
-/* Frees the evidence. `values` are the point's averages. */
-struct verdict health_finish(struct health *health, const struct point *point,
-                             const struct observables *values);
+/* Frees the evidence. Too few values are left for the caller to judge, over all parts of a point.
+ */
+struct verdict health_finish(struct health *health, const struct point *point);
 
 #endif

@@ -1,4 +1,4 @@
-/* Joining the rows of a point that was measured at several intervals (see pool.points). */
+/* Joining the rows of the parts of a point (see pool.points). */
 #ifndef ISING_STATS_MERGE_H
 #define ISING_STATS_MERGE_H
 
@@ -8,7 +8,7 @@
 bool merge_is_needed(const struct pool *pool);
 
 /* Takes over a row for each point of the pool. Each observable gets the weights that make its error
- * least, which is then no larger than that of any part. */
+ * least, which is then no larger than that of any part; the row gets the worst status. */
 struct table merge_rows(struct row *rows, size_t count);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef ISING_STATS_OBSERVABLES_H
 #define ISING_STATS_OBSERVABLES_H
 
-#include "stats/pool.h"
+#include "stats/phases.h"
 
 #include <math.h>
 
@@ -188,15 +188,10 @@ double deviations_error(const double *deviations, size_t n, size_t stride);
 void observables_deviations(struct observables *results, size_t n, double inflation);
 double observables_error(const struct observables *deviations, size_t n, enum observable_id id);
 
-/* Near T_c, the m of one sample has a broad distribution with short tails. */
-static inline bool has_short_tails(const struct point *point, const struct observables *values)
-{
-    return point->n_samples == 1 && values->of[OBS_BINDER] > 0.35 && values->of[OBS_BINDER] < 0.6;
-}
-
-/* Elsewhere, variances and cumulants hang on rare large values. A run that has met too few of them
- * finds both a value that is off and an error that is small. This is the factor by which to widen
- * the jackknife's error, so that three of them still cover the truth; it tends to 1 in a long run.
+/* Away from T_c, variances and cumulants hang on rare large values. A run that has met too few of
+ * them finds both a value that is off and an error that is small. This is the factor by which to
+ * widen the jackknife's error, so that three of them still cover the truth; it tends to 1 in a long
+ * run.
  */
 double observables_widening(const struct observables *deviations, size_t n, enum observable_id id,
                             double value);

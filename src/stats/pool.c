@@ -14,11 +14,12 @@
 struct entry {
     double T, h;
     uint64_t key;
-    uint32_t file, chain, sample, replica;
+    uint32_t file, chain, sample, replica, joint_sample;
 };
 
 /* What the chains of a file share. */
 struct origin {
+    const struct pool_file *file;
     int side;
     uint64_t seed;
     struct {
@@ -106,10 +107,12 @@ static uint64_t hash_chains(const struct run_info *info)
     return hash;
 }
 
-static void index_add(struct index *index, uint32_t file, const struct run_info *info)
+static void index_add(struct index *index, const struct pool *pool, uint32_t file,
+                      const struct run_info *info)
 {
     struct origin *origin = &index->origins[file];
     *origin = (struct origin){
+        .file = &pool->files[file],
         .side = info->side,
         .seed = info->seed,
         .disorder = {info->common.random_field, info->common.negative_bonds, info->disorder_seed},
@@ -122,8 +125,8 @@ static void index_add(struct index *index, uint32_t file, const struct run_info 
     for (uint32_t c = 0; c < info->n_chains; c++) {
         const struct ising_chain *label = &info->chains[c];
         origin->beta[c] = label->beta;
-        index->entries[index->n_entries++] =
-            (struct entry){label->T, label->h, label->key, file, c, label->sample, label->replica};
+        index->entries[index->n_entries++] = (struct entry){
+            label->T, label->h, label->key, file, c, label->sample, label->replica, 0};
     }
 }
 
@@ -149,13 +152,12 @@ static bool same_sample(const struct entry *a, const struct entry *b, const stru
            origins[a->file].disorder.seed == origins[b->file].disorder.seed;
 }
 
-/* Makes the next point of the pool from its entries. */
-static void add_point(struct pool *pool, const struct origin *origins, const struct entry *entries,
-                      size_t n_entries)
+/* Makes the next point of the pool from the entries of a part of `point`. */
+static void add_part(struct pool *pool, struct point point, const struct origin *origins,
+                     const struct entry *entries, size_t n_entries)
 {
-    struct point point = entry_point(entries, origins);
-    point.beta = origins[entries->file].beta[entries->chain];
-    point.first_sample = pool->n_samples;
+    point.path = pool->files[entries->file].path;
+    point.series = origins[entries->file].series;
     for (size_t i = 0; i < n_entries; i++)
         point.series &= origins[entries[i].file].series;
 
@@ -168,16 +170,13 @@ static void add_point(struct pool *pool, const struct origin *origins, const str
         if (!file->count)
             continue;
         bool new_sample = !previous || !same_sample(previous, entry, origins);
-        if (new_sample) {
-            point.n_samples++;
-            point.samples_hash =
-                hash_word(hash_word(point.samples_hash, origin->disorder.seed), entry->sample);
-        }
+        point.n_samples += new_sample;
         if (new_sample || !overlaps_tie || origins[previous->file].seed != origin->seed)
             point.n_units++;
-        size_t sample = point.first_sample + point.n_samples - 1;
-        file->members[entry->chain] = (struct member){(uint32_t)pool->n_points, (uint32_t)sample,
-                                                      (uint32_t)point.n_units - 1};
+        size_t sample = pool->n_samples + point.n_samples - 1;
+        file->members[entry->chain] =
+            (struct member){(uint32_t)pool->n_points, (uint32_t)sample, entry->joint_sample,
+                            (uint32_t)point.n_units - 1};
         pool->sample_chains[sample]++;
         point.n_chains++;
         point.n_measurements += file->count;
@@ -191,48 +190,57 @@ static void add_point(struct pool *pool, const struct origin *origins, const str
     pool->points[pool->n_points++] = point;
 }
 
-static uint64_t interval_of(const struct pool *pool, const struct entry *entry)
+/* By how the chains of one point were measured and moved; those without measurements come last. */
+static int compare_dynamics(const struct entry *left, const struct entry *right,
+                            const struct origin *origins)
 {
-    return pool->files[entry->file].count ? pool->files[entry->file].measure_every : 0;
+    const struct pool_file *a = origins[left->file].file, *b = origins[right->file].file;
+    struct point point = entry_point(left, origins);
+    RETURN_IF_ORDERED(!a->count, !b->count);
+    RETURN_IF_ORDERED(a->measure_every, b->measure_every);
+    RETURN_IF_ORDERED(a->update, b->update);
+    RETURN_IF_ORDERED(a->exchange_every, b->exchange_every);
+    RETURN_IF_ORDERED(a->n_rungs, b->n_rungs);
+    RETURN_IF_ORDERED(a->hottest_T, b->hottest_T);
+    if (point_has_field(&point))
+        RETURN_IF_ORDERED(a->flip_every, b->flip_every);
+    return 0;
 }
 
-/* Whether every sample of a point has chains measured at that interval, and some at another. */
-static bool can_split_off(const struct pool *pool, const struct origin *origins,
-                          const struct entry *entries, size_t count, uint64_t interval)
+static int compare_parts(const void *left, const void *right, void *origins)
 {
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        bool has_it = false, has_other = false;
-        for (; end < count && same_sample(&entries[first], &entries[end], origins); end++) {
-            uint64_t own = interval_of(pool, &entries[end]);
-            has_it |= own == interval;
-            has_other |= own != interval && own != 0;
+    int order = compare_dynamics(left, right, origins);
+    return order ? order : compare_places(left, right, origins);
+}
+
+static void add_point(struct pool *pool, struct origin *origins, struct entry *entries,
+                      size_t count)
+{
+    struct point point = entry_point(entries, origins);
+    point.beta = origins[entries->file].beta[entries->chain];
+    const struct entry *previous = NULL;
+    for (struct entry *entry = entries; entry < entries + count; entry++) {
+        if (!pool->files[entry->file].count)
+            continue;
+        if (!previous || !same_sample(previous, entry, origins)) {
+            point.n_joint_samples++;
+            point.samples_hash = hash_word(
+                hash_word(point.samples_hash, origins[entry->file].disorder.seed), entry->sample);
         }
-        if (!has_it || !has_other)
-            return false;
+        entry->joint_sample = (uint32_t)point.n_joint_samples - 1;
+        previous = entry;
     }
-    return true;
-}
-
-/* Adds a point for each interval of measurement that can stand alone, and one for the rest. */
-static void add_by_interval(struct pool *pool, const struct origin *origins, struct entry *entries,
-                            size_t count)
-{
-    uint64_t shortest = UINT64_MAX;
-    for (size_t i = 0; i < count; i++)
-        if (interval_of(pool, &entries[i]))
-            shortest = least(shortest, interval_of(pool, &entries[i]));
-    if (!can_split_off(pool, origins, entries, count, shortest)) {
-        add_point(pool, origins, entries, count);
+    if (pool->is_quench || !previous) {
+        add_part(pool, point, origins, entries, count);
         return;
     }
-    struct entry *taken = allocate(count, sizeof *taken);
-    size_t n_taken = 0, n_left = 0;
-    for (size_t i = 0; i < count; i++)
-        *(interval_of(pool, &entries[i]) == shortest ? &taken[n_taken++] : &entries[n_left++]) =
-            entries[i];
-    add_point(pool, origins, taken, n_taken);
-    free(taken);
-    add_by_interval(pool, origins, entries, n_left);
+    qsort_r(entries, count, sizeof *entries, compare_parts, origins);
+    for (size_t first = 0, end = 0; first < count && pool->files[entries[first].file].count;
+         first = end) {
+        while (end < count && !compare_dynamics(&entries[first], &entries[end], origins))
+            end++;
+        add_part(pool, point, origins, entries + first, end - first);
+    }
 }
 
 static void sort_into_points(struct pool *pool, struct index *index)
@@ -247,7 +255,7 @@ static void sort_into_points(struct pool *pool, struct index *index)
             if (point_compare(&point, &next))
                 break;
         }
-        add_by_interval(pool, index->origins, index->entries + first, end - first);
+        add_point(pool, index->origins, index->entries + first, end - first);
     }
 }
 
@@ -299,9 +307,12 @@ struct pool *pool_open(struct pool_request request)
             .has_cold_start = info->start == ISING_COLD,
             .n_chains = info->n_chains,
             .members = allocate(info->n_chains, sizeof *file->members)};
+        file->n_rungs = info->exchange_every ? info->rungs : 0;
+        for (size_t c = 0; c < file->n_rungs && c < info->n_chains; c++)
+            file->hottest_T = fmax(file->hottest_T, info->chains[c].T);
         any_discarded |= discarded > 0;
         any_kept |= file->count > 0;
-        index_add(&index, f, info);
+        index_add(&index, pool, f, info);
         if (request.names_shards)
             shard_roll_add(roll, info);
         pool_release(file, reader);

@@ -9,7 +9,9 @@ struct point {
     double T, beta, h, random_field, negative_bonds;
     unsigned series; /* what all of its chains measured */
     size_t n_chains; /* those with measurements or, if there are none, all */
-    size_t first_sample, n_samples;
+    size_t n_samples;
+    size_t n_joint_samples; /* with those of the point's other parts: see pool.points */
+    const char *path;       /* of a file that holds some of its chains */
     /* Sets of chains that are independent of each other, given the disorder: single chains or,
      * where overlaps tie the replicas together, all those of a run. */
     size_t n_units;
@@ -17,9 +19,10 @@ struct point {
     uint64_t samples_hash;   /* equal where two points have the same disorder samples */
 };
 
-/* Where a chain belongs. `sample` counts through the whole pool, `unit` within the point. */
+/* Where a chain belongs. `sample` counts through the whole pool, `joint_sample` through all parts
+ * of the point, and `unit` within its own. */
 struct member {
-    uint32_t point, sample, unit;
+    uint32_t point, sample, joint_sample, unit;
 };
 
 struct pool_file {
@@ -31,6 +34,8 @@ struct pool_file {
     double settling_sweeps; /* before the first of them; INFINITY after a start from a file */
     enum ising_update update;
     uint64_t exchange_every, flip_every;
+    size_t n_rungs;   /* of a tempering ladder, and ... */
+    double hottest_T; /* ... its top; zeros without tempering */
     bool has_cold_start;
     size_t n_chains;
     struct member *members;
@@ -40,8 +45,8 @@ struct pool {
     bool is_quench;
     size_t n_files, n_points, n_samples;
     struct pool_file *files;
-    /* Sorted by L, model, h and T. Where files measure the same samples at different intervals, a
-     * point comes once for each interval, since their measurements are not worth the same. */
+    /* Sorted by L, model, h and T. A point comes in parts, one for each way in which its chains
+     * were moved and measured: those of one part say nothing of how well the others mix. */
     struct point *points;
     uint32_t *sample_chains; /* how many chains with measurements each sample has */
 };
@@ -94,21 +99,6 @@ static inline double piece_energy(const struct piece *piece, size_t k, const str
 {
     return (double)piece->of[SERIES_BOND_ENERGY][k].total +
            series_field_energy(piece->of, k, point);
-}
-
-/* Disorder does not make order above the pure critical point. */
-#define HIGHEST_ORDERING_T 4.512
-
-/* Turning every other spin swaps the signs of all bonds, so only the rarer sign counts. */
-static inline double point_frustration(const struct point *point)
-{
-    return point->negative_bonds < 0.5 ? point->negative_bonds : 1 - point->negative_bonds;
-}
-
-static inline bool point_is_glass(const struct point *point)
-{
-    const double end_of_ferromagnet = 0.232;
-    return point_frustration(point) > end_of_ferromagnet;
 }
 
 static inline bool point_has_disorder(const struct point *point)

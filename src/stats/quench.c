@@ -85,7 +85,7 @@ static double *chain_record(const struct quench_scan *scan, size_t chain, size_t
     const struct member *member = &scan->file->members[chain];
     const struct point *point = &scan->pool->points[member->point];
     const struct history *history = &scan->histories[member->point];
-    size_t unit = point->n_samples > 1 ? member->sample - point->first_sample : member->unit;
+    size_t unit = point->n_samples > 1 ? member->joint_sample : member->unit;
     *weight = point->n_samples > 1 ? 1.0 / scan->pool->sample_chains[member->sample] : 1;
     return time < history->n_times ? history_record(history, unit % history->n_blocks, time) : NULL;
 }

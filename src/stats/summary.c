@@ -151,6 +151,15 @@ static void print_notes(const struct table *table)
     for (int status = STATUS_OK + 1; status < STATUS_QUENCH; status++)
         if (seen[status])
             fprintf(stderr, "%s: %s\n", status_kinds[status].name, status_kinds[status].advice);
+    for (const struct row *row = table->rows, *named = NULL; row < table->rows + table->n_rows;
+         row++) {
+        if (!row->spoilt_by || (named && named->spoilt_by == row->spoilt_by))
+            continue;
+        named = row;
+        fprintf(stderr,
+                "%s: other files are ok there; leave out %s, and any that was run like it\n",
+                point_name(&row->point).text, row->spoilt_by);
+    }
     if (has_lone_sample)
         fputs("With one disorder sample, the errors describe that sample alone; raise "
               "model.samples to average over the disorder.\n",

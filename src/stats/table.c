@@ -112,14 +112,18 @@ static void allow_for_stuck_chains(struct row *row, const struct point_tally *ta
 static size_t jackknife_samples(const struct point_tally *tally, const struct point *point,
                                 const struct averages *total, struct observables *deviations)
 {
-    size_t n = least(point->n_samples, MAX_BLOCKS);
-    for (size_t b = 0; b < n; b++) {
+    size_t n_blocks = least(point->n_joint_samples, MAX_BLOCKS), n = 0;
+    for (size_t b = 0; b < n_blocks; b++) {
         struct averages rest = *total;
         averages_add(&rest, &tally->samples[b], -1);
-        deviations[b] = observables_from(&rest, point, point->beta);
+        if (tally->samples[b].count > 0)
+            deviations[n++] = observables_from(&rest, point, point->beta);
     }
     observables_deviations(deviations, n, 1);
-    return n;
+    /* A sample has the same block in every part of the point, which so show what they share. */
+    for (size_t b = n_blocks; b-- > 0;)
+        deviations[b] = tally->samples[b].count > 0 ? deviations[--n] : (struct observables){0};
+    return n_blocks;
 }
 
 /* A sample's variance is too small, and its squared mean too large, by the variance of that mean.
@@ -181,7 +185,8 @@ static void finish_point(struct point_tally *tally, struct row *row, bool keep_d
     const struct point *point = &row->point;
     struct averages total = point_averages(tally, point);
     struct observables values = observables_from(&total, point, point->beta);
-    struct verdict verdict = health_finish(&tally->health, point, &values);
+    struct verdict verdict = health_finish(&tally->health, point);
+    row->n_values = verdict.n_values;
     row->status = verdict.status;
     row->tau_sweeps = verdict.tau_sweeps;
     row->tau_measurements = verdict.tau_measurements;
@@ -199,13 +204,14 @@ static void finish_point(struct point_tally *tally, struct row *row, bool keep_d
         !isnan(verdict.tau_measurements) || point->n_samples > 1 || point->n_units >= row->n_blocks;
     for (int id = 0; id < OBS_COUNT; id++) {
         double error = has_errors ? observables_error(deviations, row->n_blocks, id) : NAN;
-        if (!has_short_tails(point, &values))
+        if (!point_is_critical(point))
             error *= observables_widening(deviations, row->n_blocks, id, values.of[id]);
         row->of[id] = (struct estimate){values.of[id], error};
     }
     if (point->n_samples > 1)
         allow_for_finite_time(row, &verdict, tally->inverse_lengths / (double)point->n_samples);
-    else if (row->status != STATUS_OK && point->n_units < row->n_blocks)
+    else if ((row->status != STATUS_OK || row->n_values < VALUES_NEEDED) &&
+             point->n_units < row->n_blocks)
         allow_for_stuck_chains(row, tally);
     allow_for_rare_samples(row, &total);
     allow_for_squared_mean(row);
@@ -219,7 +225,7 @@ static void finish_point(struct point_tally *tally, struct row *row, bool keep_d
         free(deviations);
 }
 
-static void finish_sample(const struct sample_tally *sample, size_t index,
+static void finish_sample(const struct sample_tally *sample, size_t joint_sample,
                           const struct point *point, struct point_tally *tally)
 {
     const struct moments *moments = &sample->moments;
@@ -232,7 +238,7 @@ static void finish_sample(const struct sample_tally *sample, size_t index,
     struct averages averages = moments_average(moments, &sample->origin);
     health_add_sample(&tally->health, &averages, point);
     if (point->n_samples > 1)
-        averages_add(&tally->samples[(index - point->first_sample) % MAX_BLOCKS], &averages, 1);
+        averages_add(&tally->samples[joint_sample % MAX_BLOCKS], &averages, 1);
 }
 
 static void finish_chain(struct tally *tally, const struct member *member,
@@ -258,7 +264,7 @@ static void finish_chain(struct tally *tally, const struct member *member,
         sample->squared_means[i] += chain.sum[i] * chain.sum[i] / chain.count;
     if (++sample->n_chains < tally->pool->sample_chains[member->sample])
         return;
-    finish_sample(sample, member->sample, point, point_tally);
+    finish_sample(sample, member->joint_sample, point, point_tally);
     free(sample);
     if (point_tally->n_samples < point->n_samples)
         return;

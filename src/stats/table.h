@@ -11,7 +11,8 @@ struct row {
     unsigned observables; /* the set of OBS_BIT()s that apply */
     struct estimate of[OBS_COUNT];
     enum status status;
-    double tau_sweeps, tau_measurements;
+    const char *spoilt_by; /* if some parts of the point are ok, a file of one that is not */
+    double tau_sweeps, tau_measurements, n_values; /* as in the verdict */
     size_t n_blocks;
     struct observables *deviations; /* see jackknife_deviations; only if they were asked for */
 

@@ -42,16 +42,14 @@ static void record_changes(struct trace *trace, const struct piece *piece)
 
 static void record_branch(struct trace *trace, const struct piece *piece, const struct point *point)
 {
-    if (piece->first == 0)
-        trace->flip_cost.first = -2 * point->beta * series_field_energy(piece->of, 0, point);
     for (size_t k = 0; k < piece->count; k++) {
         int64_t now = piece->of[SERIES_MAGNETIZATION][k].total;
         trace->sign_changes += (double)now * (double)trace->magnetization < 0;
         trace->magnetization = now ? now : trace->magnetization;
-        double offset =
-            -2 * point->beta * series_field_energy(piece->of, k, point) - trace->flip_cost.first;
-        trace->flip_cost.sum += offset;
-        trace->flip_cost.squares += offset * offset;
+        double cost = -2 * point->beta * series_field_energy(piece->of, k, point);
+        trace->flip_cost.sum += cost;
+        trace->flip_cost.absolute += fabs(cost);
+        trace->flip_cost.squares += cost * cost;
     }
 }
 

@@ -13,11 +13,11 @@ struct trace {
     double late_lowest[FLUCTUATING_COUNT], late_highest[FLUCTUATING_COUNT];
     int64_t bond_energy; /* the latest */
     uint64_t changes;    /* of the bond energy, from one measurement to the next */
-    /* In a field: how often m changed sign, and beta dE of a flip, summed less its first value. */
+    /* In a field: how often m changed sign, and sums of beta dE of a flip. */
     int64_t magnetization; /* the latest that was not 0 */
     uint64_t sign_changes;
     struct {
-        double first, sum, squares;
+        double sum, absolute, squares;
     } flip_cost;
     struct moments bins[];
 };
