@@ -135,7 +135,7 @@ def test_disorder_averages_against_many_tempered_samples():
     for kind, disorder in DISORDERS.items():
         model = {"L": 4, **disorder}
         truths = tempered(T=TEMPERATURES, samples=240, thermalize=300, sweeps=1500, **model)
-        for T, sweeps in itertools.product(TEMPERATURES, [4000] * 2 + [None] * 14):
+        for T, sweeps in itertools.product(TEMPERATURES, [4000] * 3 + [None] * 14):
             samples = 24 if sweeps else draw.choice([2, 12, 16, 16, 20, 32])
             run = {"T": T, "samples": samples, **drawn_run(draw, sweeps)}
             calibration.add_run(kind, truths, bool(sweeps), **model, **run)
