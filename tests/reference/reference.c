@@ -104,7 +104,7 @@ static size_t site_at(int side, int x, int y, int z)
     return ((size_t)((z + side) % side) * side + (y + side) % side) * side + (x + side) % side;
 }
 
-/* A `negative` chance below 0 asks for plain random bits. */
+/* A probability `negative` below 0 asks for plain random bits. */
 static void draw_signs(struct address at, double negative, int side, int8_t *signs)
 {
     struct lot lots[4][32];

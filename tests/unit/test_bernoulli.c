@@ -136,10 +136,10 @@ static void the_number_of_events_in_a_cell_is_binomial(void **state)
 
 static word scripted_events(double probability, uint32_t bits, int layer)
 {
-    struct probability chance = probability_of(probability);
+    struct probability digits = probability_of(probability);
     struct events events[LAYERS];
     script = &bits;
-    draw_events(&chance, 1, &(struct stream){0}, events);
+    draw_events(&digits, 1, &(struct stream){0}, events);
     script = NULL;
     return events[layer].of[0];
 }
