@@ -15,62 +15,27 @@ enum { CHECKSUM_BYTES = 4 };
 static const uint8_t sign_header[21] = {1,    0,    0,    0,    8,    0xFF, 0xFF,
                                         0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF};
 
-/* HDF5's Fletcher-32: over big-endian 16-bit words, with 65535 for a nonzero multiple of it. Each
- * lane sums every LANES-th word, so that the compiler can use vectors. */
+/* HDF5's Fletcher-32: over big-endian 16-bit words, with 65535 for a nonzero multiple of it. A word
+ * enters the high sum once for each word from it on, which lets vectors add them in any order. */
 static uint32_t fletcher32(const uint8_t *bytes, size_t size)
 {
-    enum { LANES = 16, STEP = 2 * LANES, MOST_STEPS = 256, MODULUS = 65535 };
+    enum { MOST_WORDS = 256, MODULUS = 65535 }; /* so that a stretch's sums fit in 32 bits */
     uint64_t low = 0, high = 0;
-    bool is_nonzero = false;
-    size_t at = 0;
-    while (size - at >= STEP) {
-        size_t steps = least((size - at) / STEP, MOST_STEPS);
-        uint32_t sums[LANES] = {0}, sums_of_sums[LANES] = {0};
-        for (size_t step = 0; step < steps; step++, at += STEP) {
-            uint16_t words[LANES];
-            memcpy(words, bytes + at, STEP);
-            for (int lane = 0; lane < LANES; lane++) {
-                uint16_t word = le16toh(words[lane]);
-                sums[lane] += (uint16_t)(word << 8 | word >> 8);
-                sums_of_sums[lane] += sums[lane];
-            }
+    for (size_t at = 0, count; at + 1 < size; at += 2 * count) {
+        count = least((size - at) / 2, MOST_WORDS);
+        uint32_t sum = 0, weighted = 0;
+#pragma omp simd reduction(+ : sum, weighted)
+        for (size_t i = 0; i < count; i++) {
+            uint16_t word = (uint16_t)(bytes[at + 2 * i] << 8 | bytes[at + 2 * i + 1]);
+            sum += word;
+            weighted += (uint32_t)(uint16_t)(count - i) * word;
         }
-        high += low * steps * LANES;
-        for (uint64_t lane = 0; lane < LANES; lane++) {
-            low += sums[lane];
-            high += (uint64_t)sums_of_sums[lane] * LANES - lane * sums[lane];
-        }
-        is_nonzero |= low != 0;
-        low %= MODULUS;
-        high %= MODULUS;
+        high = (high + low * count + weighted) % MODULUS;
+        low += sum;
     }
-    for (; at < size; at += 2) {
-        low += (unsigned)bytes[at] << 8 | (at + 1 < size ? bytes[at + 1] : 0);
-        high += low;
-    }
-    if (!is_nonzero && low == 0)
-        return 0;
-    low = (low + MODULUS - 1) % MODULUS + 1;
-    high = (high + MODULUS - 1) % MODULUS + 1;
-    return (uint32_t)(high << 16 | low);
-}
-
-/* Transposes an 8 x 8 matrix of bytes. */
-static inline void transpose_bytes(uint64_t words[8])
-{
-    static const uint64_t masks[] = {0x00FF00FF00FF00FF, 0x0000FFFF0000FFFF, 0x00000000FFFFFFFF};
-#pragma GCC unroll 3
-    for (int level = 0; level < 3; level++) {
-        int apart = 1 << level;
-#pragma GCC unroll 8
-        for (int i = 0; i < 8; i++) {
-            if (i & apart)
-                continue;
-            uint64_t change = (words[i] >> 8 * apart ^ words[i + apart]) & masks[level];
-            words[i + apart] ^= change;
-            words[i] ^= change << 8 * apart;
-        }
-    }
+    if (size % 2)
+        high += low += (unsigned)bytes[size - 1] << 8;
+    return low ? (uint32_t)(((high + MODULUS - 1) % MODULUS + 1) << 16 | ((low - 1) % MODULUS + 1)) : 0;
 }
 
 _Static_assert(BYTE_ORDER == LITTLE_ENDIAN, "chunks are made from the bytes of numbers in memory");
@@ -79,22 +44,14 @@ _Static_assert(BYTE_ORDER == LITTLE_ENDIAN, "chunks are made from the bytes of n
 __attribute__((always_inline)) static inline void shuffle(uint8_t *planes, uint8_t *values,
                                                           size_t count, enum direction direction)
 {
-    bool is_in = direction == INTO_CHUNK;
-    size_t i = 0;
-    for (; i + 8 <= count; i += 8) {
-        uint64_t words[8];
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
 #pragma GCC unroll 8
         for (size_t b = 0; b < 8; b++)
-            memcpy(&words[b], is_in ? values + 8 * (i + b) : planes + b * count + i, 8);
-        transpose_bytes(words);
-#pragma GCC unroll 8
-        for (size_t b = 0; b < 8; b++)
-            memcpy(is_in ? planes + b * count + i : values + 8 * (i + b), &words[b], 8);
-    }
-    for (size_t byte = 8 * i; byte < 8 * count; byte++) {
-        uint8_t *shuffled = planes + byte % 8 * count + byte / 8;
-        *(is_in ? shuffled : values + byte) = is_in ? values[byte] : *shuffled;
-    }
+            if (direction == INTO_CHUNK)
+                planes[b * count + i] = values[8 * i + b];
+            else
+                values[8 * i + b] = planes[b * count + i];
 }
 
 static size_t inflated_bytes(const struct shape *shape)
