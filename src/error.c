@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 bool error_set(struct error *error, const char *format, ...)
 {
@@ -15,13 +14,10 @@ bool error_set(struct error *error, const char *format, ...)
 
 bool error_prefix(struct error *error, const char *format, ...)
 {
-    struct error cause = *error;
+    struct error cause = *error, place;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error->text, sizeof error->text, format, arguments);
+    vsnprintf(place.text, sizeof place.text, format, arguments);
     va_end(arguments);
-    size_t used = strlen(error->text);
-    snprintf(error->text + used, sizeof error->text - used, "%.*s",
-             (int)(sizeof error->text - used - 1), cause.text);
-    return false;
+    return error_set(error, "%s%s", place.text, cause.text);
 }

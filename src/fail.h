@@ -5,7 +5,7 @@
 #define ISING_FAIL_H
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdlib.h>
 
 /* The program's way to show a message. It is called from any thread, and must not return from a
  * fatal one. */
@@ -19,5 +19,13 @@ __attribute__((format(printf, 1, 2))) void notify(const char *format, ...);
 __attribute__((malloc, returns_nonnull)) void *allocate(size_t count, size_t size);
 /* Likewise, for memory that grows or shrinks; what is added is not zeroed. */
 __attribute__((returns_nonnull)) void *reallocate(void *memory, size_t count, size_t size);
+
+/* Before a local variable: it is given to that function, or to free(), when its scope ends. */
+#define SCOPED_BY(function) __attribute__((cleanup(function)))
+#define SCOPED SCOPED_BY(free_pointee)
+static inline void free_pointee(void *pointer)
+{
+    free(*(void **)pointer);
+}
 
 #endif

@@ -1,12 +1,8 @@
 #include "text.h"
 
-#include "fail.h"
-
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 __attribute__((format(printf, 1, 0))) static char *formatted(const char *format, va_list arguments)
@@ -30,10 +26,9 @@ void text_append(char **text, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *tail = formatted(format, arguments);
+    SCOPED char *tail = formatted(format, arguments);
     va_end(arguments);
     char *joined = text_format("%s%s", *text ? *text : "", tail);
-    free(tail);
     free(*text);
     *text = joined;
 }

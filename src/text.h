@@ -2,7 +2,9 @@
 #ifndef ISING_TEXT_H
 #define ISING_TEXT_H
 
-#include <stdint.h>
+#include "fail.h"
+
+#include <inttypes.h>
 
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *text_format(const char *format, ...);
 

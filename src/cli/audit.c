@@ -2,7 +2,6 @@
 #include "audit/audit.h"
 #include "backend.h"
 #include "cli/cli.h"
-#include "fail.h"
 #include "number.h"
 
 #include <stdio.h>

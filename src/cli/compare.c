@@ -3,7 +3,6 @@
 #include "stats/agreement.h"
 
 #include <getopt.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A verdict on less than the whole run, or on the file that it is about to replace, would let a

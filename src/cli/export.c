@@ -3,7 +3,6 @@
 #include "path.h"
 
 #include <getopt.h>
-#include <stdlib.h>
 
 #define MAX_EXPORTED_CHAINS 10000
 
@@ -25,20 +24,17 @@ static void export_run(const char *path, const char *chosen_folder, const char *
                info->state == RUN_UNFINISHED ? "what it has saved" : "the file that it replaces");
 
     int stem = (int)(path_extension(info->path) - info->path);
-    char *folder = chosen_folder ? text_format("%s", chosen_folder)
-                                 : text_format("%.*s_paraview", stem, info->path);
+    SCOPED char *folder = chosen_folder ? text_format("%s", chosen_folder)
+                                        : text_format("%.*s_paraview", stem, info->path);
     path_make_directories(folder, folder);
     unsigned shown = info->varied | PARAMETER_BIT(PARAMETER_T) | PARAMETER_BIT(PARAMETER_H);
     for (const struct ising_chain *chain = info->chains + first; chain < info->chains + end;
          chain++) {
-        char *index = export_chain(reader, (size_t)(chain - info->chains), folder);
-        char *point = chain_text(chain, shown, false);
+        SCOPED char *index = export_chain(reader, (size_t)(chain - info->chains), folder);
+        SCOPED char *point = chain_text(chain, shown, false);
         printf("%s  %ssample %u, replica %u: %s\n", index, point, chain->sample, chain->replica,
                phrase_count(export_frame_count(info), "frame").text);
-        free(point);
-        free(index);
     }
-    free(folder);
     reader_close(reader);
 }
 

@@ -1,14 +1,12 @@
 #include "cli/cli.h"
 #include "config/config.h"
 #include "cpu/host_limits.h"
-#include "fail.h"
 #include "version.h"
 
 #include <errno.h>
 #include <omp.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -21,17 +19,16 @@ struct command {
 #define DISCARD_OPTION \
     "  --discard SWEEPS     leave out this many more sweeps after thermalisation\n"
 
-static const struct command simulate = {
-    "CONFIG", command_run, "[OPTION]...", "simulate; run it again to resume or extend",
-    "  --set SECTION.KEY=VALUE  override a key of the config; may be repeated\n"
-    "  -o FILE                  write to FILE\n"
-    "  --shard K/N              run share K (from 0 to N-1) of the chains\n"
-    "  --overwrite              replace an existing output, once the new one is whole\n"
-    "  --dry-run                print the resolved config and what it needs, and stop\n"
-    "  --json                   with --dry-run, print that as JSON\n"
-    "  --quiet                  print no progress\n"};
-
+/* The first is what a word that names no other stands for. */
 static const struct command commands[] = {
+    {"CONFIG", command_run, "[OPTION]...", "simulate; run it again to resume or extend",
+     "  --set SECTION.KEY=VALUE  override a key of the config; may be repeated\n"
+     "  -o FILE                  write to FILE\n"
+     "  --shard K/N              run share K (from 0 to N-1) of the chains\n"
+     "  --overwrite              replace an existing output, once the new one is whole\n"
+     "  --dry-run                print the resolved config and what it needs, and stop\n"
+     "  --json                   with --dry-run, print that as JSON\n"
+     "  --quiet                  print no progress\n"},
     {"summary", command_summary, "[--csv] FILE...", "averages with errors, a row per point",
      "  --csv                write CSV, with every digit\n"
      "  --correlation        for a quench, print C(r, t) instead\n" DISCARD_OPTION},
@@ -59,7 +56,6 @@ static void print_usage_line(FILE *stream, const struct command *command)
 static void print_usage(FILE *stream)
 {
     fputs("Monte Carlo simulation of the 3D Ising model, on a GPU or the CPU.\n\nUsage:\n", stream);
-    print_usage_line(stream, &simulate);
     for (size_t i = 0; i < N_COMMANDS; i++)
         print_usage_line(stream, &commands[i]);
     fputs("  ising [COMMAND] --help\n  ising --version\n", stream);
@@ -67,7 +63,7 @@ static void print_usage(FILE *stream)
 
 static void print_help(const struct command *command)
 {
-    if (command != &simulate) {
+    if (command != commands) {
         puts("Usage:");
         print_usage_line(stdout, command);
         if (*command->options)
@@ -75,9 +71,8 @@ static void print_help(const struct command *command)
         return;
     }
     print_usage(stdout);
-    char *keys = config_help();
-    printf("\nOptions of a run:\n%s\nKeys of a config:\n%s", simulate.options, keys);
-    free(keys);
+    SCOPED char *keys = config_help();
+    printf("\nOptions of a run:\n%s\nKeys of a config:\n%s", command->options, keys);
     puts("\nExit status:\n"
          "  0   done\n"
          "  1   compare or audit found a difference\n"
@@ -93,21 +88,15 @@ static bool has_option(int argc, char **argv, const char *option)
     return false;
 }
 
-static const struct command *find_command(const char *word)
-{
-    for (size_t i = 0; i < N_COMMANDS; i++)
-        if (strcmp(word, commands[i].name) == 0)
-            return &commands[i];
-    return &simulate;
-}
-
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_FAILED;
     }
-    const struct command *command = find_command(argv[1]);
+    const struct command *command = &commands[N_COMMANDS - 1];
+    while (command > commands && strcmp(argv[1], command->name) != 0)
+        command--;
     if (has_option(argc, argv, "--help") || has_option(argc, argv, "-h") ||
         strcmp(argv[1], "help") == 0) {
         print_help(command);
@@ -118,7 +107,7 @@ static int dispatch(int argc, char **argv)
                ISING_TRAJECTORY_VERSION);
         return EXIT_DONE;
     }
-    if (command != &simulate)
+    if (command != commands)
         return command->run(argc - 1, argv + 1);
     if (argv[1][0] != '-' && !strpbrk(argv[1], "./") && access(argv[1], F_OK) != 0)
         fail("\"%s\" is neither a command nor a config file; see ising --help", argv[1]);

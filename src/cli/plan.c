@@ -2,7 +2,6 @@
 #include "integers.h"
 
 #include <omp.h>
-#include <stdlib.h>
 
 static const char *backend_name(const struct survey *survey)
 {

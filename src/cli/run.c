@@ -8,7 +8,6 @@
 #include <getopt.h>
 #include <malloc.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -47,8 +46,10 @@ static struct run_request read_options(int argc, char **argv, bool *is_quiet, bo
     return request;
 }
 
-static void announce(const struct work *work)
+static void announce(const struct survey *survey, const struct work *work, bool is_first)
 {
+    if (is_first)
+        print_backend(stderr, "", survey);
     const struct job *job = &work->job;
     fprintf(stderr, "L = %d: %s, %s, into %s", job->size->side,
             phrase_count(job->n_chains, "chain").text,
@@ -62,20 +63,19 @@ static void announce(const struct work *work)
 
 static void print_results(const struct survey *survey)
 {
-    const char **paths = allocate(survey->config->n_sizes, sizeof *paths);
+    SCOPED const char **paths = allocate(survey->config->n_sizes, sizeof *paths);
     size_t n_paths = 0;
     for (const struct work *work = survey->works; work < survey->works_end; work++)
         if (work->job.n_chains > 0)
             paths[n_paths++] = work->path;
     if (n_paths > 0)
         summary_print_closing(paths, n_paths);
-    free((void *)paths);
 }
 
 static int run_all(struct survey *survey, struct watcher *watcher, bool is_quiet)
 {
     struct error error;
-    watch_defer_signals(true);
+    watcher->on_unsaved(true);
     require(survey_claim(survey, &error), &error);
     for (const struct work *work = survey->works; work < survey->works_end; work++)
         if (work->action == ACTION_KEEP)
@@ -83,24 +83,25 @@ static int run_all(struct survey *survey, struct watcher *watcher, bool is_quiet
     if (survey->has_drawn_seed)
         fprintf(stderr, "run.seed = %" PRIu64 ", drawn from the operating system\n",
                 survey->config->seed);
-    bool is_first = true, is_done = true;
-    for (struct work *work = survey->works; is_done && work < survey->works_end; work++) {
-        if (work->action == ACTION_KEEP || !(is_done = is_first || !watcher_must_stop(watcher, 0)))
+    bool is_first = true;
+    for (struct work *work = survey->works; work < survey->works_end; work++) {
+        if (work->action == ACTION_KEEP)
             continue;
-        if (is_first && !is_quiet)
-            print_backend(stderr, "", survey);
-        if (!is_quiet)
-            announce(work);
-        enum outcome outcome = loop_run(survey, work, watcher, &error);
+        enum outcome outcome = OUTCOME_STOPPED;
+        if (is_first || !watcher_must_stop(watcher, 0)) {
+            if (!is_quiet)
+                announce(survey, work, is_first);
+            outcome = loop_run(survey, work, watcher, &error);
+        }
         require(outcome != OUTCOME_REFUSED, &error);
-        is_done = outcome == OUTCOME_DONE;
+        if (outcome == OUTCOME_STOPPED) {
+            notify("stopped %s; " RESUME_ADVICE,
+                   watcher->is_interrupted ? "by a signal" : "before run.time_limit");
+            return EXIT_STOPPED;
+        }
         is_first = false;
     }
-    if (!is_done) {
-        watch_report_stop();
-        return EXIT_STOPPED;
-    }
-    watch_defer_signals(false);
+    watcher->on_unsaved(false);
     print_results(survey);
     return EXIT_DONE;
 }
@@ -109,6 +110,7 @@ int command_run(int argc, char **argv)
 {
     double begun = clock_seconds();
     bool is_quiet = false, is_json = false;
+    SCOPED_BY(survey_free)
     struct survey survey = {.request = read_options(argc, argv, &is_quiet, &is_json)};
     struct watcher *watcher = watch_begin(is_quiet);
     mallopt(M_ARENA_MAX, 1); /* each further arena would take 64 MiB from a `ulimit -v` */
@@ -118,10 +120,9 @@ int command_run(int argc, char **argv)
 
     struct error error;
     require(survey_take(&survey, &error), &error);
-    char *warnings = config_warnings(survey.config);
+    SCOPED char *warnings = config_warnings(survey.config);
     for (char *rest = warnings; rest && *rest;)
         notify("warning: %s", strsep(&rest, "\n"));
-    free(warnings);
     const double spare_share = 0.05, most_spare_seconds = 5, limit = survey.config->time_limit;
     if (limit > 0)
         watcher->deadline = begun + limit - fmin(spare_share * limit, most_spare_seconds);
@@ -129,8 +130,5 @@ int command_run(int argc, char **argv)
     if (survey.request.dry_run)
         (is_json ? print_plan_as_json : print_plan)(&survey);
     require(resources_check(&survey, &error), &error);
-    int status = survey.request.dry_run ? EXIT_DONE : run_all(&survey, watcher, is_quiet);
-    free((void *)survey.request.sets);
-    survey_free(&survey);
-    return status;
+    return survey.request.dry_run ? EXIT_DONE : run_all(&survey, watcher, is_quiet);
 }

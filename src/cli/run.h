@@ -10,11 +10,8 @@ void print_plan(const struct survey *survey);
 void print_plan_as_json(const struct survey *survey);
 
 /* watch.c: progress on stderr, and stopping on SIGINT, SIGTERM, SIGUSR1 or SIGHUP. From now on such
- * a signal exits at once with EXIT_STOPPED, unless it is deferred. */
+ * a signal exits at once with EXIT_STOPPED, unless there is unsaved work. */
 struct watcher *watch_begin(bool is_quiet);
-/* While there is unsaved work, a signal only interrupts the watcher. */
-void watch_defer_signals(bool is_deferred);
-/* Says why the run stopped, and what to do. */
-void watch_report_stop(void);
+#define RESUME_ADVICE "everything is saved: run the same command again to go on"
 
 #endif

@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#define ADVICE "everything is saved: run the same command again to go on"
 #define CLEAR_LINE "\033[K"
 
 static const double terminal_seconds = 0.25, first_log_seconds = 10, most_log_seconds = 900;
@@ -47,13 +46,15 @@ static void show_progress(const struct run_info *info, const struct progress *pr
     double seconds = clock_seconds() - progress->started;
     double interval = is_terminal ? terminal_seconds
                                   : fmax(first_log_seconds, fmin(last_report, most_log_seconds));
-    if (!shows_progress || seconds < last_report + interval || progress->flips == 0)
+    if (!shows_progress || seconds < last_report + interval || progress->chain_sweeps == 0)
         return;
-    double done = progress->flips_before + progress->flips, rate = progress->flips / seconds;
+    double done = progress->before + progress->chain_sweeps,
+           rate = progress->chain_sweeps / seconds;
+    double in_all = (double)run_total_sweeps(info) * (double)info->n_chains;
     /* The cursor returns to the left, so that a message takes the line's place. */
-    fprintf(stderr, "L = %d: %.1f%%, %s, %s left%s", info->side,
-            100 * done / progress->flips_in_all, phrase_rate(rate * 1e-9).text,
-            phrase_duration(fmax(0, progress->flips_in_all - done) / rate).text,
+    fprintf(stderr, "L = %d: %.1f%%, %s, %s left%s", info->side, 100 * done / in_all,
+            phrase_rate(rate * (double)site_count(info->side) * 1e-9).text,
+            phrase_duration(fmax(0, in_all - done) / rate).text,
             is_terminal ? CLEAR_LINE "\r" : "\n");
     last_report = seconds;
 }
@@ -63,9 +64,9 @@ static void show_rate(const struct run_info *info, const struct progress *progre
     last_report = 0;
     if (shows_progress && is_terminal)
         fputs(CLEAR_LINE, stderr);
-    if (!shows_progress || progress->flips == 0)
+    if (!shows_progress || progress->chain_sweeps == 0)
         return;
-    double sweeps = progress->flips / (double)site_count(info->side) / (double)info->n_chains;
+    double sweeps = progress->chain_sweeps / (double)info->n_chains;
     fprintf(stderr, "L = %d: %s of %s in %.3f s, %s\n", info->side,
             phrase_count((uint64_t)llround(sweeps), "sweep").text,
             phrase_count(info->n_chains, "chain").text, info->run_seconds,
@@ -74,7 +75,7 @@ static void show_rate(const struct run_info *info, const struct progress *progre
 
 static void on_signal(int number)
 {
-    static const char message[] = "ising: stopped by a signal; " ADVICE "\n";
+    static const char message[] = "ising: stopped by a signal; " RESUME_ADVICE "\n";
     watcher.is_interrupted = true;
     if (defers)
         return;
@@ -83,7 +84,7 @@ static void on_signal(int number)
     _exit(EXIT_STOPPED);
 }
 
-void watch_defer_signals(bool is_deferred)
+static void defer_signals(bool is_deferred)
 {
     defers = is_deferred;
     if (!is_deferred && watcher.is_interrupted)
@@ -95,7 +96,7 @@ struct watcher *watch_begin(bool is_quiet)
     shows_progress = !is_quiet;
     is_terminal = isatty(STDERR_FILENO);
     watcher = (struct watcher){
-        .deadline = INFINITY, .on_stretch = show_progress, show_rate, watch_defer_signals};
+        .deadline = INFINITY, .on_stretch = show_progress, show_rate, defer_signals};
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART}, hangup;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
@@ -103,9 +104,4 @@ struct watcher *watch_begin(bool is_quiet)
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as by nohup */
         sigaction(SIGHUP, &action, NULL);
     return &watcher;
-}
-
-void watch_report_stop(void)
-{
-    notify("stopped %s; " ADVICE, watcher.is_interrupted ? "by a signal" : "before run.time_limit");
 }

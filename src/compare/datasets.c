@@ -1,52 +1,42 @@
 #include "compare/datasets.h"
 
-#include "fail.h"
 #include "integers.h"
 #include "number.h"
-#include "text.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { BLOCK_VALUES = 1 << 18 };
 
 struct dataset {
     const struct h5_file *file;
-    hid_t id; /* negative if the file has no dataset of that name */
-    hid_t space, type;
+    hid_t id, space, type;
+    bool is_there;
     int rank;
     hsize_t extent[H5S_MAX_RANK];
 };
 
 static struct dataset open_dataset(const struct h5_file *file, const char *name)
 {
-    struct dataset dataset = {file, .id = H5I_INVALID_HID};
+    struct dataset dataset = {file, .id = H5I_INVALID_HID, H5I_INVALID_HID, H5I_INVALID_HID};
     /* It is negative where a group on the way is missing. */
-    if (H5Oexists_by_name(file->id, name, H5P_DEFAULT) <= 0)
-        return dataset;
-    hid_t object = h5_check(file, H5Oopen(file->id, name, H5P_DEFAULT));
-    if (H5Iget_type(object) != H5I_DATASET) {
-        H5Oclose(object);
-        return dataset;
+    if (H5Oexists_by_name(file->id, name, H5P_DEFAULT) > 0)
+        dataset.id = h5_check(file, H5Oopen(file->id, name, H5P_DEFAULT));
+    if ((dataset.is_there = H5Iget_type(dataset.id) == H5I_DATASET)) {
+        dataset.space = h5_check(file, H5Dget_space(dataset.id));
+        dataset.type = h5_check(file, H5Dget_type(dataset.id));
+        dataset.rank = h5_read_extent(file, dataset.id, dataset.extent);
+        if (dataset.rank == 0)
+            dataset.extent[0] = (hsize_t)H5Sget_simple_extent_npoints(dataset.space);
     }
-    dataset.id = object;
-    dataset.space = h5_check(file, H5Dget_space(object));
-    dataset.type = h5_check(file, H5Dget_type(object));
-    dataset.rank = h5_read_extent(file, object, dataset.extent);
-    if (dataset.rank == 0)
-        dataset.extent[0] = (hsize_t)H5Sget_simple_extent_npoints(dataset.space);
     return dataset;
 }
 
 static void close_dataset(const struct dataset *dataset)
 {
-    if (dataset->id < 0)
-        return;
-    H5Tclose(dataset->type);
-    H5Sclose(dataset->space);
-    H5Dclose(dataset->id);
+    h5_release(&dataset->type);
+    h5_release(&dataset->space);
+    h5_release(&dataset->id);
 }
 
 static bool is_number(hid_t type)
@@ -61,13 +51,12 @@ static bool are_equal(hid_t type, const char *a, const char *b)
     bool is_equal = true;
     if (class == H5T_COMPOUND) {
         for (unsigned i = 0; is_equal && i < (unsigned)H5Tget_nmembers(type); i++) {
-            hid_t member = H5Tget_member_type(type, i);
+            SCOPED_ID member = H5Tget_member_type(type, i);
             size_t offset = H5Tget_member_offset(type, i);
             is_equal = are_equal(member, a + offset, b + offset);
-            H5Tclose(member);
         }
     } else if (class == H5T_ARRAY || class == H5T_VLEN) {
-        hid_t element = H5Tget_super(type);
+        SCOPED_ID element = H5Tget_super(type);
         size_t size = H5Tget_size(element);
         hvl_t x = {H5Tget_size(type) / size, (void *)a}, y = {x.len, (void *)b};
         if (class == H5T_VLEN) {
@@ -77,7 +66,6 @@ static bool are_equal(hid_t type, const char *a, const char *b)
         is_equal = x.len == y.len;
         for (size_t i = 0; is_equal && i < x.len; i++)
             is_equal = are_equal(element, (char *)x.p + i * size, (char *)y.p + i * size);
-        H5Tclose(element);
     } else if (H5Tis_variable_str(type) > 0) {
         const char *x, *y;
         memcpy((void *)&x, a, sizeof x);
@@ -183,23 +171,21 @@ static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *
 {
     (void)root, (void)link;
     struct walk *walk = context;
+    SCOPED_BY(close_dataset)
     struct dataset a = open_dataset(walk->a, name), b = open_dataset(walk->b, name);
-    if (a.id >= 0 && b.id < 0)
+    if (a.is_there && !b.is_there)
         text_append(walk->lines, "%s: missing from %s\n", name, walk->b->path);
-    else if (a.id >= 0 && walk->compared)
+    else if (a.is_there && walk->compared)
         compare_dataset(walk, name, &a, &b);
-    close_dataset(&a);
-    close_dataset(&b);
     return 0;
 }
 
 void datasets_compare(const struct h5_file *a, const struct h5_file *b, const char *const *compared,
                       char **lines)
 {
-    h5_lock();
+    HOLD_HDF5_LOCK;
     h5_check(a, H5Lvisit(a->id, H5_INDEX_NAME, H5_ITER_INC, visit,
                          &(struct walk){a, b, compared, lines}));
     h5_check(b,
              H5Lvisit(b->id, H5_INDEX_NAME, H5_ITER_INC, visit, &(struct walk){b, a, NULL, lines}));
-    h5_unlock();
 }

@@ -1,13 +1,11 @@
 #include "compare/exact.h"
 
 #include "compare/datasets.h"
-#include "fail.h"
 #include "integers.h"
 #include "number.h"
 #include "output/job.h"
 #include "system/packed.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* How many values of an array differ, and the earliest: by column, chain, and place in the entry.
@@ -146,7 +144,7 @@ static void compare_array(struct reader *a, struct reader *b, int array, struct 
     if (!at.count)
         return;
     sweep = shape->content == CONTENT_RECORDS ? schedule_sweep(&shape->times, at.column) : sweep;
-    char *place = describe_place(&a->info, shape, at, sweep);
+    SCOPED char *place = describe_place(&a->info, shape, at, sweep);
     text_append(&result->differences,
                 "%s: %" PRIu64 " of %" PRIu64 " %s differ, first at %s: ", shape->name, at.count,
                 compared, is_signs ? "sites" : "values", place);
@@ -161,7 +159,6 @@ static void compare_array(struct reader *a, struct reader *b, int array, struct 
         result->first = text_format("%s, %s", shape->name, place);
         *first_sweep = sweep;
     }
-    free(place);
 }
 
 /* Labels, axes and anything that a user has added: all but the bulk, which has a faster way. */
@@ -181,13 +178,12 @@ struct comparison compare_exactly(struct reader *a, struct reader *b)
 {
     struct comparison result = {0};
     /* A start lattice enters the keys, which are compared below, so its file may have moved. */
-    char *keys = stored_differences(&a->info, &b->info, OVERLOOK_START_PATH);
+    SCOPED char *keys = stored_differences(&a->info, &b->info, OVERLOOK_START_PATH);
     if (keys)
         text_append(&result.differences, "config: %s\n", keys);
     else if (a->info.seed != b->info.seed)
         text_append(&result.differences, "seed: %" PRIu64 " against %" PRIu64 "\n", a->info.seed,
                     b->info.seed);
-    free(keys);
     if (a->info.flaw)
         text_append(&result.differences, "%s %s\n", a->info.path, a->info.flaw);
     if (b->info.flaw)

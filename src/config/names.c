@@ -90,17 +90,22 @@ char *default_output_path(const struct settings *settings)
     return path;
 }
 
-char *job_output_path(const struct job *job)
+char *output_path(const char *base, int side, struct shard shard)
 {
-    const char *base = job->config->output_file;
     const char *extension = path_extension(base);
     char *path = text_format("%.*s", (int)(extension - base), base);
-    if (job->config->n_sizes > 1)
-        text_append(&path, "_L%d", job->size->side);
-    if (job->shard.count)
-        text_append(&path, SHARD_MARK "%" PRIu32 "of%" PRIu32, job->shard.index, job->shard.count);
+    if (side)
+        text_append(&path, "_L%d", side);
+    if (shard.count)
+        text_append(&path, SHARD_MARK "%" PRIu32 "of%" PRIu32, shard.index, shard.count);
     text_append(&path, "%s", extension);
     return path;
+}
+
+char *job_output_path(const struct job *job)
+{
+    const struct config *config = job->config;
+    return output_path(config->output_file, config->n_sizes > 1 ? job->size->side : 0, job->shard);
 }
 
 bool job_is_shard_path(const struct job *job, const char *path, struct shard *shard)

@@ -58,6 +58,7 @@ struct job plan_job(const struct config *config, const struct size_config *size,
 /* For free(): config->output_file, with "_L64" before its extension where the config has several
  * sizes, and then "_shard3of8". */
 char *job_output_path(const struct job *job);
+char *output_path(const char *base, int side, struct shard shard); /* a side of 0 adds nothing */
 /* Whether `path` is what job_output_path gives for some shard of this job's size, and which. */
 bool job_is_shard_path(const struct job *job, const char *path, struct shard *shard);
 

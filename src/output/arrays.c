@@ -5,7 +5,6 @@
 #include "system/packed.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 _Static_assert((int)ARRAY_COUNT <= MOST_ARRAYS, "the store has no room for so many arrays");
 
@@ -106,7 +105,7 @@ struct catalog catalog_of(const struct run_info *info)
     // clang-format on
     of[ARRAY_SWEEP] = sweeps_shape("sweep", info->measurements);
     of[ARRAY_SNAPSHOT_SWEEP] = sweeps_shape("snapshot_sweep", info->snapshots);
-    return (struct catalog){ARRAY_COUNT, of};
+    return (struct catalog){of, ARRAY_COUNT, info->disorder_of};
 }
 
 double output_disk_bytes(const struct run_info *info)
@@ -116,7 +115,7 @@ double output_disk_bytes(const struct run_info *info)
     const double per_value[] = {[ELEMENT_INT64] = (2.5 * log2(info->side) + 5) / 8,
                                 [ELEMENT_REAL] = 7.5,
                                 [ELEMENT_SIGN] = 1.0 / 8};
-    struct catalog catalog = catalog_of(info);
+    SCOPED struct catalog catalog = catalog_of(info);
     double bytes = description;
     for (const struct shape *shape = catalog.of; shape < catalog.of + ARRAY_COUNT; shape++) {
         struct block whole = shape->is_present ? shape_whole(shape) : (struct block){0};
@@ -124,6 +123,5 @@ double output_disk_bytes(const struct run_info *info)
                  (shape->content == CONTENT_OUTPUT ? per_sweep : per_value[shape->element]);
         bytes += per_chunk * (double)block_count_pieces(whole, shape_tile(shape));
     }
-    free(catalog.of);
     return bytes;
 }

@@ -19,7 +19,7 @@ enum array {
 
 #define DISORDER_SCALE "disorder_sample"
 
-/* It borrows the schedules. Its bands are multiples or divisors of the groups of chains. */
+/* It borrows from `info`. Its bands are multiples or divisors of the groups of chains. */
 struct catalog catalog_of(const struct run_info *info);
 
 /* An estimate of a run's size on disk, for series as noisy as at the critical point. */

@@ -1,9 +1,7 @@
 #include "output/disorder.h"
 
-#include "fail.h"
 #include "system/packed.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static void draw(const struct filling *filling, struct block piece, void *values)
@@ -23,29 +21,31 @@ static void draw(const struct filling *filling, struct block piece, void *values
 void disorder_save(struct array_file *file, const struct run_info *info,
                    const struct source *sources, struct workers *workers)
 {
+    SCOPED struct source *saved = allocate(info->n_disorders, sizeof *saved);
     for (int array = ARRAY_FIELD_SIGNS; array <= ARRAY_BONDS; array++) {
-        const struct shape *shape = &file->catalog->of[array];
-        bool is_saved = sources && shape->is_present;
-        for (size_t d = 0; is_saved && d < info->n_disorders; d++)
-            is_saved = sources[d].store->catalog.of[array].is_present &&
-                       parts_have(&sources[d].store->parts, CONTENT_FIXED);
-        if (is_saved)
-            store_copy(file, array, sources, workers);
+        size_t found = 0;
+        for (; sources && found < info->n_disorders; found++) {
+            struct source from = sources[info->chain_with[found]];
+            const struct catalog *catalog = &from.store->catalog;
+            if (!catalog->of[array].is_present || !parts_have(&from.store->parts, CONTENT_FIXED))
+                break;
+            saved[found] = (struct source){from.store, catalog->shared_of[from.chain]};
+        }
+        if (found == info->n_disorders)
+            store_copy(file, array, saved, workers);
         else
-            array_fill(workers, (struct filling){file, array, shape_whole(shape), draw, info});
+            array_fill(workers, (struct filling){file, array, .fill = draw, info});
     }
-    workers_wait_for_all(workers);
+    workers_wait(workers, ALL_TASKS);
 }
 
 static bool is_as_drawn(struct reader *output, int array, struct block piece)
 {
     size_t size = piece.n_chains * packed_bytes(output->info.side);
-    uint8_t *drawn = allocate(2, size), *stored = drawn + size;
+    SCOPED uint8_t *drawn = allocate(size, 1), *stored = allocate(size, 1);
     draw(&(struct filling){.array = array, .source = &output->info}, piece, drawn);
     store_read(&output->store, array, piece, stored, NULL);
-    bool is_same = memcmp(drawn, stored, size) == 0;
-    free(drawn);
-    return is_same;
+    return memcmp(drawn, stored, size) == 0;
 }
 
 bool disorder_check(struct reader *output, struct error *error)
@@ -67,14 +67,8 @@ void disorder_load(void *loader, size_t chain, enum ising_signs which, uint8_t *
 {
     struct disorder_loader *from = loader;
     bool is_bonds = which != ISING_FIELD_SIGNS;
-    struct block entry = {from->info->disorder_of[from->first_chain + chain], 1,
+    struct block entry = {from->store->catalog.shared_of[from->first_chain + chain], 1,
                           is_bonds ? which - ISING_BONDS_X : 0, 1};
     store_read(from->store, is_bonds ? ARRAY_BONDS : ARRAY_FIELD_SIGNS, entry, packed,
                &from->caches[which]);
-}
-
-void disorder_loader_free(struct disorder_loader *loader)
-{
-    for (int which = 0; which <= ISING_BONDS_Z; which++)
-        free(loader->caches[which].chunk);
 }

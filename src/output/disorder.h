@@ -4,7 +4,7 @@
 
 #include "output/reader.h"
 
-/* Copies it from a source for each disorder or, where they are NULL or have none saved, draws it.
+/* Copies it from a source for each chain or, if they are NULL or have none saved, draws it.
  */
 void disorder_save(struct array_file *file, const struct run_info *info,
                    const struct source *sources, struct workers *workers);
@@ -16,11 +16,9 @@ bool disorder_check(struct reader *output, struct error *error);
 /* The context of disorder_load, which is for ising_system.disorder. */
 struct disorder_loader {
     struct store *store;
-    const struct run_info *info;
     size_t first_chain; /* of the batch */
     struct chunk_cache caches[ISING_BONDS_Z + 1];
 };
 void disorder_load(void *loader, size_t chain, enum ising_signs which, uint8_t *packed);
-void disorder_loader_free(struct disorder_loader *loader);
 
 #endif

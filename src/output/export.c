@@ -1,9 +1,6 @@
 #include "output/export.h"
 
-#include "fail.h"
-
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,9 +25,9 @@ static void write_frames(struct reader *reader, size_t chain, const char *path)
     struct shape shape = reader->store.catalog.of[ARRAY_FINAL_SPINS];
     shape.name = name;
     shape.axes[AXIS_CHAINS] = NO_AXIS;
-    struct catalog catalog = {1, &shape};
+    struct catalog catalog = {&shape, 1, NULL};
     struct array_file *file = array_file_of(h5_create(path), &catalog);
-    uint8_t *packed = allocate(shape_entry_bytes(&shape), 1);
+    SCOPED uint8_t *packed = allocate(shape_entry_bytes(&shape), 1);
     for (uint64_t frame = 0; frame < export_frame_count(info); frame++) {
         bool is_snapshot = frame < info->snapshots.count;
         store_read(&reader->store, is_snapshot ? ARRAY_SPINS : ARRAY_FINAL_SPINS,
@@ -40,7 +37,6 @@ static void write_frames(struct reader *reader, size_t chain, const char *path)
         array_file_close_datasets(file);
     }
     array_file_close(file);
-    free(packed);
 }
 
 /* The XML holds no text of the user's, so nothing needs escaping. */
@@ -75,8 +71,8 @@ static void write_index(const struct run_info *info, size_t chain, const char *p
 char *export_chain(struct reader *reader, size_t chain, const char *folder)
 {
     char *index = text_format("%s/chain%zu.xdmf", folder, chain);
-    char *frames = text_format("%s/chain%zu_frames.h5", folder, chain);
-    char *draft = text_format("%s/unfinished-%d.tmp", folder, (int)getpid());
+    SCOPED char *frames = text_format("%s/chain%zu_frames.h5", folder, chain);
+    SCOPED char *draft = text_format("%s/unfinished-%d.tmp", folder, (int)getpid());
 
     /* An earlier export's index goes first, so that it never describes the new frames. */
     write_frames(reader, chain, draft);
@@ -84,7 +80,5 @@ char *export_chain(struct reader *reader, size_t chain, const char *folder)
     h5_check_system(draft, rename(draft, frames));
     write_index(&reader->info, chain, draft);
     h5_check_system(draft, rename(draft, index));
-    free(frames);
-    free(draft);
     return index;
 }

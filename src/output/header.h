@@ -14,7 +14,7 @@ void header_write_output(struct array_file *file, const struct run_info *info);
 /* Its schedules are those of the finished run, as far as the file lists them. It fails unless the
  * file is in a format that this build reads. */
 struct run_info header_read(const struct h5_file *file);
-/* The stored_job of the run at that path, if there is one; else all zeros. */
+/* The stored_job of the run at that path, if there is one. */
 bool header_try_read_job(const char *path, struct job *job);
 
 #endif

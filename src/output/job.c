@@ -1,6 +1,5 @@
 #include "output/job.h"
 
-#include "fail.h"
 #include "integers.h"
 #include "run/protocols/protocol.h"
 #include "text.h"
@@ -10,10 +9,7 @@
 #include <string.h>
 #include <sys/random.h>
 
-const char *build_name(void)
-{
-    return ISING_VERSION "+" ISING_BUILD;
-}
+const char build_name[] = ISING_VERSION "+" ISING_BUILD;
 
 uint64_t random_word(void)
 {
@@ -116,9 +112,6 @@ char *stored_differences(const struct run_info *a, const struct run_info *b, uns
 {
     if (overlook & OVERLOOK_SHARD && a->side == b->side && strcmp(a->config, b->config) == 0)
         return NULL; /* as for each of thousands of shards */
-    struct job first = stored_job(a), second = stored_job(b);
-    char *differences = job_differences(&first, &second, overlook);
-    stored_job_free(&first);
-    stored_job_free(&second);
-    return differences;
+    SCOPED_BY(stored_job_free) struct job first = stored_job(a), second = stored_job(b);
+    return job_differences(&first, &second, overlook);
 }

@@ -19,7 +19,7 @@ void stored_job_free(struct job *job);
 char *stored_differences(const struct run_info *a, const struct run_info *b, unsigned overlook);
 
 /* This program's version and build, as files record it. */
-const char *build_name(void);
+extern const char build_name[];
 uint64_t random_word(void);
 
 #endif

@@ -1,13 +1,11 @@
 #include "output/reader.h"
 
-#include "fail.h"
 #include "output/header.h"
 #include "store/identity.h"
 #include "store/recovery.h"
 
 #include <assert.h>
 #include <math.h>
-#include <stdlib.h>
 
 #define NOTHING_SAVED \
     "the run of %s is unfinished, and has not reached its first checkpoint or has lost it"
@@ -23,7 +21,7 @@ static struct reader *reader_create(const char *path)
 
 void reader_rest(struct reader *reader)
 {
-    store_rest(&reader->store);
+    store_rest(&reader->store, false);
 }
 
 void reader_close(struct reader *reader)
@@ -41,10 +39,9 @@ struct reader *reader_open_output(const char *path)
     struct reader *reader = reader_create(path);
     struct run_info *info = &reader->info;
     struct store *store = &reader->store;
-    h5_lock();
+    HOLD_HDF5_LOCK;
     struct h5_file file = h5_try_open(path);
     h5_check(&file, file.id);
-    h5_unlock();
     *info = header_read(&file);
     bool is_finished = info->state == RUN_FINISHED;
     run_info_cut(info, info->n_chains, info->sweeps_done);
@@ -57,7 +54,9 @@ struct reader *reader_open_output(const char *path)
                                            .to = info->sweeps_done,
                                            .seal = info->id});
     store->files[0] = array_file_of(file, &store->catalog);
-    info->flaw = info->flaw ? info->flaw : array_file_flaw(store->files[0]);
+    for (int array = 0; array < ARRAY_COUNT && !info->flaw; array++)
+        if (store->catalog.of[array].is_present)
+            info->flaw = array_file_flaw(store->files[0], array);
     return reader;
 }
 
@@ -83,6 +82,7 @@ struct reader *reader_open_unfinished(const char *path, const char *checkpoint)
     struct reader *reader = reader_create(path);
     struct run_info *info = &reader->info;
     struct store *store = &reader->store;
+    SCOPED_BY(h5_close)
     struct h5_file file = recovery_open(store, checkpoint ? checkpoint : reader->folder.checkpoint);
     if (file.id < 0 && !checkpoint)
         file = recovery_open(store, reader->folder.checkpoint_copy);
@@ -95,7 +95,6 @@ struct reader *reader_open_unfinished(const char *path, const char *checkpoint)
          part++)
         if (part->end_chain > info->n_chains || part->to > run_total_sweeps(info))
             fail("%s is damaged: its list of parts does not fit its config", file.path);
-    h5_close(&file);
     free(info->path);
     info->path = text_format("%s", path);
     info->has_final_spins = reader->is_checkpoint = true;
@@ -112,55 +111,38 @@ void reader_verify(struct reader *reader, double most_seconds)
 }
 
 /* False if nothing is left of it. */
-static bool show_intact(struct reader *reader, bool with_signs)
+static bool show_intact(struct reader *reader, enum reading reading)
 {
-    recovery_verify(&reader->store, with_signs, INFINITY);
+    if (reading == READ_AS_IS)
+        return true;
+    recovery_verify(&reader->store, reading != READ_SERIES, INFINITY);
     show(reader, recovery_last_records(&reader->store, reader->info.share_size));
     return reader->info.has_final_spins || reader->info.sweeps_done > 0;
 }
 
-/* Whether the path has a file to read, in place of any run in progress beside it. */
-static bool has_output(const char *path, struct file_identity output, bool has_folder,
-                       struct error *error)
+struct reader *reader_open(const char *given_path, enum reading reading, struct error *error)
 {
-    if (output.kind == FILE_ABSENT && has_folder)
-        return error_set(error, NOTHING_SAVED, path);
-    if (output.kind == FILE_ABSENT && file_identify(path).kind == FILE_ABSENT)
-        return error_set(error, "cannot read %s: No such file or directory", path);
-    return output.kind != FILE_FOREIGN ||
-           error_set(error, "%s is not an output file of ising", path);
-}
-
-static struct reader *open_run(const char *path, enum reading reading, struct error *error)
-{
+    SCOPED char *path = folder_output_path(given_path);
+    SCOPED_BY(folder_free) struct folder folder = folder_of(path);
     /* The checkpoint comes first: a run that finishes meanwhile is then found in its output. */
     struct reader *reader = reader_open_unfinished(path, NULL);
     struct file_identity output = file_identify(path);
-    struct folder folder = folder_of(path);
-    bool has_folder = folder_exists(&folder);
     bool is_marked = output.id && folder_is_marked(&folder, MARK_REPLACING, output.id);
-    folder_free(&folder);
     bool wants_unfinished = is_marked ? reading == READ_ALL_OF_NEWEST : reader != NULL;
-    if (wants_unfinished && reader &&
-        (reading == READ_AS_IS || show_intact(reader, reading != READ_SERIES)))
+    if (wants_unfinished && reader && show_intact(reader, reading))
         return reader;
     reader_close(reader);
-    if (wants_unfinished)
-        error_set(error, is_marked ? NOTHING_REPLACES : NOTHING_SAVED, path);
-    if (wants_unfinished || !has_output(path, output, has_folder, error))
+    const char *refusal = output.kind == FILE_FOREIGN ? "%s is not an output file of ising" : NULL;
+    if (wants_unfinished || (output.kind == FILE_ABSENT && folder_exists(&folder)))
+        refusal = is_marked ? NOTHING_REPLACES : NOTHING_SAVED;
+    else if (output.kind == FILE_ABSENT && file_identify(path).kind == FILE_ABSENT)
+        refusal = "cannot read %s: No such file or directory";
+    if (refusal && !error_set(error, refusal, path))
         return NULL;
     reader = reader_open_output(path);
     if (is_marked && reader->info.id == output.id)
         reader->info.state = RUN_BEING_REPLACED;
     return reading == READ_AS_IS ? reader : reader_require_sound(reader);
-}
-
-struct reader *reader_open(const char *path, enum reading reading, struct error *error)
-{
-    char *output = folder_output_path(path);
-    struct reader *reader = open_run(output, reading, error);
-    free(output);
-    return reader;
 }
 
 struct block reader_tile(const struct reader *reader)

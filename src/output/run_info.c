@@ -1,26 +1,19 @@
 #include "output/run_info.h"
 
-#include "fail.h"
 #include "number.h"
 #include "text.h"
 
-#include <stdlib.h>
-
 void run_info_free(struct run_info *info)
 {
-    const void *owned[] = {info->path,
-                           info->flaw,
-                           info->config,
-                           info->build,
-                           info->hardware,
-                           info->protocol,
-                           info->chains,
-                           info->disorder_of,
-                           info->chain_with,
-                           info->measurements.listed,
-                           info->snapshots.listed};
-    for (size_t i = 0; i < sizeof owned / sizeof *owned; i++)
-        free((void *)owned[i]);
+    void *texts[] = {info->path,  info->flaw,     info->config,
+                     info->build, info->hardware, info->protocol};
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        free(texts[i]);
+    free(info->chains);
+    free(info->disorder_of);
+    free(info->chain_with);
+    free((void *)info->measurements.listed);
+    free((void *)info->snapshots.listed);
 }
 
 unsigned run_disorder(const struct run_info *info)

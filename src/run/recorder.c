@@ -1,13 +1,13 @@
 #include "run/recorder.h"
 
 #include "clock.h"
-#include "fail.h"
 #include "integers.h"
 #include "output/header.h"
 #include "output/merge.h"
 #include "store/checkpoint.h"
+#include "system/packed.h"
 
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -78,6 +78,7 @@ void recorder_begin_wave(struct recorder *recorder, uint64_t sweep)
     recorder->checkpoint_sweep = sweep;
     recorder->saved_at = clock_seconds();
     recorder->measured = schedule_count_saved(&recorder->info.measurements, sweep);
+    recorder->n_snapshots = schedule_count_saved(&recorder->info.snapshots, sweep);
     for (int series = 0; series < SERIES_COUNT; series++) {
         struct block block = unfilled_block(recorder, series);
         if (block.count == 0)
@@ -85,12 +86,12 @@ void recorder_begin_wave(struct recorder *recorder, uint64_t sweep)
         block.count = shape_tile(&recorder->store.catalog.of[series]).count;
         store_read(&recorder->store, series, block, column_buffer(recorder, series), NULL);
     }
-    store_close_files(&recorder->store); /* checkpoints will delete some */
+    store_rest(&recorder->store, true); /* checkpoints will delete some */
 }
 
 void recorder_end_wave(struct recorder *recorder)
 {
-    workers_wait_for_all(recorder->workers);
+    workers_wait(recorder->workers, ALL_TASKS);
     for (int slot = 0; slot < MOST_BUFFERS; slot++) {
         for (int series = 0; series < SERIES_COUNT; series++)
             free(recorder->columns[series].of[slot]);
@@ -122,32 +123,34 @@ static void add_series(struct recorder *recorder, enum series series, size_t n_m
     }
 }
 
-void recorder_add_measurements(struct recorder *recorder, size_t n_measurements)
+void recorder_add_measurements(struct recorder *recorder, uint64_t total)
 {
     for (int series = 0; series < SERIES_COUNT; series++)
         if (recorder->info.series & SERIES_BIT(series))
-            add_series(recorder, series, n_measurements);
-    recorder->measured += n_measurements;
+            add_series(recorder, series, total - recorder->measured);
+    recorder->measured = total;
 }
 
-static void give_snapshot(struct recorder *recorder, struct array_file *file, int first_array,
-                          int last_array, uint64_t column)
+/* The lattices as they are now go to that column of an array, and with a state the ladders too. */
+static void give_snapshot(struct recorder *recorder, struct array_file *file, int array,
+                          uint64_t column)
 {
     struct buffers *buffers = &recorder->snapshots;
     take_buffer(buffers, recorder->budget->n_snapshots, recorder->workers);
     void **snapshot = &buffers->of[buffers->filling];
     *snapshot = *snapshot ? *snapshot : ising_snapshot_create(recorder->batch);
     recorder_check(recorder, *snapshot && ising_snapshot_take(*snapshot));
-    for (int array = first_array; array <= last_array; array++)
-        give(recorder, buffers,
-             (struct filling){
-                 file, array, {.first = column, .count = 1}, .fill = fill_from_snapshot});
+    struct filling filling = {file, array, {0, 0, column, 1}, .fill = fill_from_snapshot};
+    give(recorder, buffers, filling);
+    filling.array = ARRAY_LADDER_STATE;
+    if (array == ARRAY_FINAL_SPINS)
+        give(recorder, buffers, filling);
 }
 
-void recorder_add_snapshot(struct recorder *recorder, uint64_t snapshot)
+void recorder_add_snapshot(struct recorder *recorder)
 {
-    give_snapshot(recorder, checkpoint_draft(&recorder->store, CONTENT_RECORDS), ARRAY_SPINS,
-                  ARRAY_SPINS, snapshot);
+    struct array_file *file = checkpoint_draft(&recorder->store, CONTENT_RECORDS);
+    give_snapshot(recorder, file, ARRAY_SPINS, recorder->n_snapshots++);
 }
 
 static void give_state(struct recorder *recorder, struct array_file *file)
@@ -155,13 +158,14 @@ static void give_state(struct recorder *recorder, struct array_file *file)
     for (int series = 0; series < SERIES_COUNT; series++)
         give(recorder, &recorder->columns[series],
              (struct filling){file, series, unfilled_block(recorder, series), .fill = fill_series});
-    give_snapshot(recorder, file, ARRAY_FINAL_SPINS, ARRAY_LADDER_STATE, 0);
+    give_snapshot(recorder, file, ARRAY_FINAL_SPINS, 0);
 }
 
 static void note_rate(struct run_info *info, const struct progress *progress)
 {
     info->run_seconds = clock_seconds() - progress->started;
-    info->flips_per_ns = 1e-9 * progress->flips / info->run_seconds;
+    info->flips_per_ns =
+        1e-9 * progress->chain_sweeps * (double)site_count(info->side) / info->run_seconds;
 }
 
 struct commit {
@@ -177,18 +181,15 @@ static void commit(const void *context, size_t item)
     const struct commit *task = context;
     struct recorder *recorder = task->recorder;
     note_rate(&recorder->info, &task->progress);
-    checkpoint_commit(&recorder->store, &task->checkpoint, header_write_checkpoint,
-                      &recorder->info);
+    checkpoint_commit(&recorder->store, task->checkpoint, header_write_checkpoint, &recorder->info);
     recorder->saved_at = clock_seconds();
     recorder->checkpoint_seconds = recorder->saved_at - task->begun;
 }
 
 void recorder_checkpoint(struct recorder *recorder, uint64_t sweep)
 {
-    struct part span = {.first_chain = recorder->first,
-                        recorder->first + recorder->count,
-                        recorder->checkpoint_sweep,
-                        sweep};
+    size_t end = recorder->first + recorder->count;
+    struct part span = {0, 0, recorder->first, end, recorder->checkpoint_sweep, sweep, 0};
     struct commit task = {recorder, checkpoint_begin(&recorder->store, span, true),
                           recorder->progress, clock_seconds()};
     give_state(recorder, task.checkpoint.state);
@@ -197,18 +198,20 @@ void recorder_checkpoint(struct recorder *recorder, uint64_t sweep)
     recorder->checkpoint_sweep = sweep;
 }
 
-double recorder_unsaved_seconds(struct recorder *recorder)
+bool recorder_is_due(struct recorder *recorder, double interval)
 {
-    if (!workers_are_done(recorder->workers, recorder->checkpoint_ticket))
-        return 0;
-    return clock_seconds() - recorder->saved_at;
+    const double least_seconds = 60, most_share = 0.01;
+    if (interval == 0)
+        interval = fmax(least_seconds, recorder->checkpoint_seconds / most_share);
+    return workers_are_done(recorder->workers, recorder->checkpoint_ticket) &&
+           clock_seconds() - recorder->saved_at >= interval;
 }
 
 void recorder_publish(struct recorder *recorder)
 {
     struct array_file *file = checkpoint_draft(&recorder->store, CONTENT_STATE);
     give_state(recorder, file);
-    workers_wait_for_all(recorder->workers);
+    workers_wait(recorder->workers, ALL_TASKS);
     const uint64_t worth_timing = 1 << 20; /* below this, the flush that follows is enough */
     if (file->bytes_written > worth_timing)
         h5_check_system(file->h5.path, fdatasync(file->descriptor));

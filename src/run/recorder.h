@@ -6,8 +6,8 @@
 #include "run/survey.h"
 
 struct progress {
-    double flips_before, flips_in_all; /* by earlier commands, and in the finished run */
-    double flips, started;             /* by this command, and since when */
+    double before;                /* sweeps of all chains together, by earlier commands */
+    double chain_sweeps, started; /* by this command, and since when */
 };
 
 /* Buffers that are made when first needed, and are free again when their ticket is done. */
@@ -28,7 +28,7 @@ struct recorder {
     /* The wave: the chains that are in memory together. */
     struct ising_batch *batch;
     size_t first, count;
-    uint64_t measured, checkpoint_sweep, checkpoint_ticket;
+    uint64_t measured, n_snapshots, checkpoint_sweep, checkpoint_ticket;
     double saved_at;
     struct buffers columns[SERIES_COUNT]; /* a chunk's columns for each chain */
     struct buffers snapshots;
@@ -42,15 +42,15 @@ void recorder_begin_wave(struct recorder *recorder, uint64_t sweep);
 /* Waits until all is written. Only then may the caller free the batch, or use the store. */
 void recorder_end_wave(struct recorder *recorder);
 
-/* The measurements of the last finished stretch. The batch may have begun the next. */
-void recorder_add_measurements(struct recorder *recorder, size_t n_measurements);
+/* Those of the last finished stretch, which make `total`. The batch may have begun the next. */
+void recorder_add_measurements(struct recorder *recorder, uint64_t total);
 /* Takes the batch as it is now. */
-void recorder_add_snapshot(struct recorder *recorder, uint64_t snapshot);
+void recorder_add_snapshot(struct recorder *recorder);
 
 /* Starts to save the wave, which is at `sweep` and whose measurements have all been added. */
 void recorder_checkpoint(struct recorder *recorder, uint64_t sweep);
-/* Since the last checkpoint was finished, or the wave began; 0 while one is being written. */
-double recorder_unsaved_seconds(struct recorder *recorder);
+/* Whether so many seconds, or 0 for the default, have passed since the last one was finished. */
+bool recorder_is_due(struct recorder *recorder, double interval);
 /* In place of the last checkpoint and the merge, for a run in one wave that has no parts: what has
  * been written becomes the output. */
 void recorder_publish(struct recorder *recorder);

@@ -10,9 +10,11 @@
 
 #include <math.h>
 #include <omp.h>
-#include <stdlib.h>
 
 #define MEMORY_LIMIT_VARIABLE "ISING_MEMORY_LIMIT"
+#define TOO_LARGE                                                                                \
+    "L = %d does not fit in %s memory: even with %s at a time it needs %" PRIu64 " bytes (%s), " \
+    "and %" PRIu64 " bytes (%s) are free. Use a smaller lattice, or a machine with more memory%s"
 
 enum {
     /* Values of one series in a stretch: what a GPU measures in a tenth of a second. */
@@ -87,8 +89,13 @@ static bool try_waves(const struct survey *survey, struct work *work, const stru
 static bool plan_waves(const struct survey *survey, struct work *work, const struct run_info *info,
                        struct error *error)
 {
-    struct catalog catalog = catalog_of(info);
+    SCOPED struct catalog catalog = catalog_of(info);
     size_t unit = greatest(shape_tile(catalog.of).n_chains, work->job.group_chains);
+    if (unit > ISING_MAX_CHAINS)
+        return error_set(error,
+                         "L = %d: %zu chains have to run together, and a batch holds at most %d; "
+                         "use fewer temperatures or replicas",
+                         info->side, unit, ISING_MAX_CHAINS);
     size_t units = divide_up(info->n_chains, unit), most = least(units, ISING_MAX_CHAINS / unit);
     size_t fitting = 1;
     while (fitting < most) {
@@ -99,13 +106,9 @@ static bool plan_waves(const struct survey *survey, struct work *work, const str
             most = middle - 1;
     }
     size_t even = least(divide_up(units, divide_up(units, fitting)) * unit, info->n_chains);
-    if (most && !try_waves(survey, work, info, &catalog, even, false))
+    if (!try_waves(survey, work, info, &catalog, even, false))
         try_waves(survey, work, info, &catalog, even, true);
-    free(catalog.of);
-    return most || error_set(error,
-                             "L = %d: %zu chains have to run together, and a batch holds at most "
-                             "%d; use fewer temperatures or replicas",
-                             info->side, unit, ISING_MAX_CHAINS);
+    return true;
 }
 
 static bool plan_memory(const struct survey *survey, struct work *work, struct error *error)
@@ -123,14 +126,10 @@ static bool plan_memory(const struct survey *survey, struct work *work, struct e
     work->budget.host_free = least(host - host / 16, limit);
     work->budget.device_free = least(device - device / 16, limit);
 
-    struct run_info info = run_info_of_job(&work->job);
-    struct sources sources = sources_create(&info);
-    bool is_planned = (!start_is_needed(&work->job, work->saved) ||
-                       start_match(survey->start, &info, sources, error)) &&
-                      (info.n_chains == 0 || plan_waves(survey, work, &info, error));
-    sources_free(sources);
-    run_info_free(&info);
-    return is_planned;
+    SCOPED_BY(run_info_free) struct run_info info = run_info_of_job(&work->job);
+    if (start_is_needed(&work->job, work->saved) && !start_check(survey->start, &info, error))
+        return false;
+    return info.n_chains == 0 || plan_waves(survey, work, &info, error);
 }
 
 /* Sizes run in turn, so each needs its peak beside the finished files of those before it. Returns
@@ -141,14 +140,13 @@ static bool plan_disk(struct survey *survey)
     for (struct work *work = survey->works; work < survey->works_end; work++) {
         if (work->action == ACTION_KEEP)
             continue;
-        struct run_info info = run_info_outline(&work->job);
+        SCOPED_BY(run_info_free) struct run_info info = run_info_outline(&work->job);
         double output = work->budget.disk = output_disk_bytes(&info);
         double spare_state = (double)info.n_chains * (double)packed_bytes(info.side);
         double stored = work->saved ? store_bytes(&work->saved->store) : 0;
         finished += output;
         survey->disk_peak =
             fmax(survey->disk_peak, finished + fmax(0, output + spare_state - stored));
-        run_info_free(&info);
     }
     return finished > 0;
 }
@@ -198,19 +196,15 @@ bool resources_check(const struct survey *survey, struct error *error)
         return false;
     for (const struct work *work = survey->works; work < survey->works_end; work++) {
         const struct budget *budget = &work->budget;
-        bool is_device = budget->device > budget->device_free;
-        uint64_t needed = is_device ? budget->device : budget->host;
-        uint64_t available = is_device ? budget->device_free : budget->host_free;
+        bool is_gpu = budget->device > budget->device_free;
+        uint64_t needed = is_gpu ? budget->device : budget->host;
+        uint64_t available = is_gpu ? budget->device_free : budget->host_free;
         if (needed > available)
             return error_set(
-                error,
-                "L = %d does not fit in %s memory: even with %s at a time it needs %" PRIu64
-                " bytes (%s), and %" PRIu64
-                " bytes (%s) are free. Use a smaller lattice, or a machine with more memory%s",
-                work->job.size->side, is_device ? "GPU" : "host",
+                error, TOO_LARGE, work->job.size->side, is_gpu ? "GPU" : "host",
                 phrase_count(budget->wave_chains, "chain").text, needed,
                 phrase_bytes((double)needed).text, available, phrase_bytes((double)available).text,
-                is_device ? "" : "; under `ulimit -v`, fewer run.threads also leave more");
+                is_gpu ? "" : "; under `ulimit -v`, fewer run.threads also leave more");
     }
     return true;
 }

@@ -1,25 +1,22 @@
 #include "run/siblings.h"
 
-#include "fail.h"
 #include "integers.h"
 #include "output/header.h"
 #include "path.h"
 #include "store/folder.h"
 
 #include <dirent.h>
-#include <stdlib.h>
 #include <string.h>
 
 bool siblings_list(const struct job *job, bool **is_listed, struct error *error)
 {
     *is_listed = allocate(job->shard.count, sizeof **is_listed);
-    char *own = job_output_path(job), *directory_path = path_directory(own);
+    SCOPED char *own = job_output_path(job), *directory_path = path_directory(own);
     DIR *directory = opendir(directory_path);
-    int prefix = (int)(basename(own) - own);
     bool is_fine = true;
     for (const struct dirent *entry; is_fine && directory && (entry = readdir(directory));) {
-        char *found = text_format("%.*s%s", prefix, own, entry->d_name);
-        char *path = folder_output_path(found);
+        SCOPED char *found = text_format("%.*s%s", (int)(basename(own) - own), own, entry->d_name);
+        SCOPED char *path = folder_output_path(found);
         struct shard other;
         bool is_shard = job_is_shard_path(job, path, &other);
         if (is_shard && other.count == job->shard.count)
@@ -29,29 +26,22 @@ bool siblings_list(const struct job *job, bool **is_listed, struct error *error)
                                 "%s is one of %u shards, and this would be one of %u. Use --shard "
                                 "K/%u, delete those shards, or choose another output with -o",
                                 found, other.count, job->shard.count, other.count);
-        free(path);
-        free(found);
     }
     if (directory)
         closedir(directory);
-    free(directory_path);
-    free(own);
     return is_fine;
 }
 
 bool siblings_read(const struct job *job, uint32_t index, struct job *sibling)
 {
-    *sibling = *job;
-    sibling->shard.index = index;
-    char *path = job_output_path(sibling);
-    struct folder folder = folder_of(path);
+    struct job planned = *job;
+    planned.shard.index = index;
+    SCOPED char *path = job_output_path(&planned);
+    SCOPED_BY(folder_free) struct folder folder = folder_of(path);
     /* The output comes last: a run that finishes meanwhile is then found there. */
-    bool is_read = header_try_read_job(folder.checkpoint, sibling) ||
-                   header_try_read_job(folder.checkpoint_copy, sibling) ||
-                   header_try_read_job(path, sibling);
-    folder_free(&folder);
-    free(path);
-    return is_read;
+    return header_try_read_job(folder.checkpoint, sibling) ||
+           header_try_read_job(folder.checkpoint_copy, sibling) ||
+           header_try_read_job(path, sibling);
 }
 
 struct holding {
@@ -61,18 +51,16 @@ struct holding {
 
 static struct holding holding_of(const struct job *job, const bool *is_listed, uint32_t index)
 {
-    struct job held;
+    SCOPED_BY(stored_job_free) struct job held = {0};
     if (!is_listed[index] || !siblings_read(job, index, &held))
         return (struct holding){.kind = HOLDS_NOTHING_YET};
     struct holding holding = {HOLDS_RANGE, held.first_chain, held.first_chain + held.n_chains};
-    char *keys =
+    SCOPED char *keys =
         job_differences(&held, job, OVERLOOK_SWEEPS | OVERLOOK_SHARD | OVERLOOK_START_PATH);
     if (keys || greatest(held.shard.count, 1) != job->shard.count)
         holding.kind = HOLDS_ANOTHER_RUN;
     else if (held.first_chain == UNKNOWN_CHAIN)
         holding.kind = HOLDS_NO_CHAINS;
-    free(keys);
-    stored_job_free(&held);
     return holding;
 }
 

@@ -1,14 +1,12 @@
 #include "run/survey.h"
 
 #include "config/ini.h"
-#include "fail.h"
 #include "output/disorder.h"
 #include "output/header.h"
 #include "run/siblings.h"
 #include "run/start.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -60,31 +58,25 @@ static bool asks_for(const struct survey *survey, const struct job *stored)
     struct error error;
     struct config *config = parse_config(survey, &error);
     const struct size_config *size = config_size(config, stored->size->side);
-    bool is_same = size && inherit(config, stored, &error);
-    if (is_same) {
-        struct job job = plan_job(config, size, WHOLE_RUN);
-        char *keys = job_differences(stored, &job, OVERLOOK_SWEEPS | OVERLOOK_SHARD);
-        is_same = !keys;
-        free(keys);
-    }
+    struct job job = size && inherit(config, stored, &error) ? plan_job(config, size, WHOLE_RUN)
+                                                             : (struct job){0};
+    SCOPED char *keys =
+        job.config ? job_differences(stored, &job, OVERLOOK_SWEEPS | OVERLOOK_SHARD) : NULL;
     config_free(config);
-    return is_same;
+    return job.config && !keys;
 }
 
 static void take_back_from_aside(const struct survey *survey, struct work *work)
 {
-    struct folder_entry *aside = folder_list(&work->folder, ASIDE_NAME);
+    SCOPED struct folder_entry *aside = folder_list(&work->folder, ASIDE_NAME);
     for (const struct folder_entry *run = aside; run->run_id && !work->is_taken_back; run++) {
-        char *checkpoint = folder_file(&work->folder, ASIDE_NAME, run->run_id);
-        struct job job;
+        SCOPED char *checkpoint = folder_file(&work->folder, ASIDE_NAME, run->run_id);
+        SCOPED_BY(stored_job_free) struct job job = {0};
         bool is_asked = header_try_read_job(checkpoint, &job) && asks_for(survey, &job);
         struct reader *found = is_asked ? reader_open_unfinished(work->path, checkpoint) : NULL;
         if ((work->is_taken_back = found))
             work_set_saved(work, found);
-        stored_job_free(&job);
-        free(checkpoint);
     }
-    free(aside);
 }
 
 /* Sets `is_repeated` if an earlier command left work undone here. */
@@ -158,14 +150,12 @@ static bool can_take_up(const struct work *work, bool needs_this_build, struct e
     const struct run_info *saved = &work->saved->info;
     const struct job *job = &work->job;
     const char *path = work->path;
-    char *other_keys = job_differences(&work->saved_job, job, OVERLOOK_SWEEPS | OVERLOOK_SHARD);
+    SCOPED char *other_keys =
+        job_differences(&work->saved_job, job, OVERLOOK_SWEEPS | OVERLOOK_SHARD);
     if (other_keys || parts_furthest(&work->saved->store.parts) > job->total_sweeps) {
-        char *keys = job_differences(&work->saved_job, job, OVERLOOK_SHARD);
-        error_set(error, "%s holds another run, which differs from this config in %s. %s", path,
-                  keys, other_keys ? OTHER_OUTPUT_ADVICE : LONGER_RUN_ADVICE);
-        free(other_keys);
-        free(keys);
-        return false;
+        SCOPED char *keys = job_differences(&work->saved_job, job, OVERLOOK_SHARD);
+        return error_set(error, "%s holds another run, which differs from this config in %s. %s",
+                         path, keys, other_keys ? OTHER_OUTPUT_ADVICE : LONGER_RUN_ADVICE);
     }
     if (saved->shard != job->shard.index ||
         saved->n_shards != (job->shard.count ? job->shard.count : 1))
@@ -175,11 +165,11 @@ static bool can_take_up(const struct work *work, bool needs_this_build, struct e
                          path, saved->shard, saved->n_shards, saved->share_size);
     bool has_other_bits = saved->trajectory_version != ISING_TRAJECTORY_VERSION;
     if (is_finished(work) &&
-        (has_other_bits || (needs_this_build && strcmp(saved->build, build_name()) != 0)))
+        (has_other_bits || (needs_this_build && strcmp(saved->build, build_name) != 0)))
         return error_set(error,
                          "%s is finished, but was written by another build (%s; this is %s). See "
                          "its results with `ising summary`, or pass --overwrite to run it again",
-                         path, saved->build, build_name());
+                         path, saved->build, build_name);
     if (has_other_bits)
         return error_set(
             error,
@@ -266,13 +256,12 @@ static bool read_sibling(const struct survey *survey, size_t size, struct job *s
 static void join_siblings(struct survey *survey)
 {
     for (size_t i = 0; i < survey->config->n_sizes; i++) {
-        struct job sibling;
+        SCOPED_BY(stored_job_free) struct job sibling = {0};
         if (survey->works[i].saved || !read_sibling(survey, i, &sibling))
             continue;
         struct error error;
         if (asks_for(survey, &sibling) && inherit(survey->config, &sibling, &error))
             config_resume_from(survey->config, sibling.config, survey->config->sizes[i].side);
-        stored_job_free(&sibling);
     }
     plan_jobs(survey);
 }
@@ -285,15 +274,15 @@ static bool begin_afresh(struct survey *survey, struct error *error)
         survey->shown_config = config_text(config);
         config_set_seed(config, random_word());
     }
-    bool is_accepted = config->start != ISING_GIVEN ||
-                       start_open(config->start_file, survey->works->path, &survey->start, error);
-    if (is_accepted && survey->start) {
-        struct job source = stored_job(&survey->start->info);
-        is_accepted = config_inherit_disorder(config, source.config, error);
-        stored_job_free(&source);
+    if (config->start == ISING_GIVEN) {
+        if (!start_open(config->start_file, survey->works->path, &survey->start, error))
+            return false;
+        SCOPED_BY(stored_job_free) struct job source = stored_job(&survey->start->info);
+        if (!config_inherit_disorder(config, source.config, error))
+            return false;
     }
     plan_jobs(survey);
-    return is_accepted;
+    return true;
 }
 
 /* Otherwise only the merge would find damage, after all the sweeps. A short time limit is not spent
@@ -367,6 +356,7 @@ void survey_free(struct survey *survey)
         free(work->siblings);
     }
     reader_close(survey->start);
+    free((void *)survey->request.sets);
     free(survey->works);
     free(survey->shown_config);
     free(survey->typed_config);

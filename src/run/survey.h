@@ -9,7 +9,7 @@
 
 struct run_request {
     const char *config_path, *output;
-    const char **sets;
+    const char **sets; /* the survey frees this list */
     size_t n_sets;
     struct shard shard;
     bool overwrite, dry_run;

@@ -1,9 +1,6 @@
 #include "store/additions.h"
 
-#include "fail.h"
-
 #include <hdf5_hl.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 struct copying {
@@ -15,7 +12,7 @@ struct copying {
 static void copy_symbolic_link(const struct copying *copying, const char *name,
                                const H5L_info_t *link)
 {
-    char *value = allocate(link->u.val_size, 1);
+    SCOPED char *value = allocate(link->u.val_size, 1);
     h5_check(copying->from,
              H5Lget_val(copying->from->id, name, value, link->u.val_size, H5P_DEFAULT));
     hid_t root = copying->to->id;
@@ -24,7 +21,6 @@ static void copy_symbolic_link(const struct copying *copying, const char *name,
     else
         h5_check(copying->to, H5Lcreate_ud(root, name, link->type, value, link->u.val_size,
                                            H5P_DEFAULT, H5P_DEFAULT));
-    free(value);
 }
 
 /* Attributes follow later: H5Ocopy would leave those of dimension scales pointing nowhere. */
@@ -49,26 +45,23 @@ static herr_t copy_attribute(hid_t object, const char *name, const H5A_info_t *i
     const struct copying *copying = context;
     const struct h5_file *from = copying->from, *to = copying->to;
     hid_t original = h5_check(from, H5Aopen(object, name, H5P_DEFAULT));
-    hid_t stored_type = h5_check(from, H5Aget_type(original));
-    hid_t type = h5_check(from, H5Tcopy(stored_type)); /* a named type belongs to its file */
+    SCOPED_ID stored_type = h5_check(from, H5Aget_type(original));
+    SCOPED_ID type = h5_check(from, H5Tcopy(stored_type)); /* a named type belongs to its file */
     /* Ours on the root say how far the run has got. Those on datasets only describe them. */
     bool exists = h5_check(to, H5Aexists(copying->object, name));
     if ((!exists || copying->object != to->id) && !H5Tdetect_class(type, H5T_REFERENCE)) {
         if (exists)
             h5_check(to, H5Adelete(copying->object, name));
-        hid_t space = h5_check(from, H5Aget_space(original));
-        void *values = allocate((size_t)H5Sget_simple_extent_npoints(space), H5Tget_size(type));
+        SCOPED_ID space = h5_check(from, H5Aget_space(original));
+        SCOPED void *values =
+            allocate((size_t)H5Sget_simple_extent_npoints(space), H5Tget_size(type));
         h5_check(from, H5Aread(original, type, values));
         hid_t copy =
             h5_check(to, H5Acreate2(copying->object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
         h5_check(to, H5Awrite(copy, type, values));
         h5_check(to, H5Aclose(copy));
         H5Dvlen_reclaim(type, space, H5P_DEFAULT, values);
-        free(values);
-        H5Sclose(space);
     }
-    H5Tclose(type);
-    H5Tclose(stored_type);
     return H5Aclose(original);
 }
 
@@ -78,7 +71,7 @@ static herr_t attach_scale(hid_t dataset, unsigned axis, hid_t old_scale, void *
     (void)dataset;
     const struct copying *copying = context;
     size_t size = (size_t)h5_check(copying->from, H5Iget_name(old_scale, NULL, 0)) + 1;
-    char *name = allocate(size, 1);
+    SCOPED char *name = allocate(size, 1);
     H5Iget_name(old_scale, name, size);
     hid_t scale = h5_check(copying->to, H5Dopen2(copying->to->id, name, H5P_DEFAULT));
     hsize_t length[H5S_MAX_RANK] = {0}, extent[H5S_MAX_RANK] = {0};
@@ -86,7 +79,6 @@ static herr_t attach_scale(hid_t dataset, unsigned axis, hid_t old_scale, void *
     h5_read_extent(copying->to, copying->object, extent);
     if (length[0] == extent[axis] && H5DSis_attached(copying->object, scale, axis) <= 0)
         h5_check(copying->to, H5DSattach_scale(copying->object, scale, axis));
-    free(name);
     return H5Dclose(scale);
 }
 
@@ -117,8 +109,8 @@ static herr_t copy_from_object(hid_t root, const char *name, const H5L_info_t *l
 
 void additions_copy(const char *old_path, const struct h5_file *to)
 {
-    h5_lock();
-    struct h5_file from = h5_try_open(old_path);
+    HOLD_HDF5_LOCK;
+    SCOPED_BY(h5_close) struct h5_file from = h5_try_open(old_path);
     h5_check(&from, from.id);
     struct copying copying = {&from, to, to->id, copy_attributes};
     h5_check(&from, H5Literate(from.id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, copy_link, &copying));
@@ -126,8 +118,6 @@ void additions_copy(const char *old_path, const struct h5_file *to)
     h5_check(&from, H5Lvisit(from.id, H5_INDEX_NAME, H5_ITER_NATIVE, copy_from_object, &copying));
     copying.step = attach_scales; /* only now, since attributes say what is a scale */
     h5_check(&from, H5Lvisit(from.id, H5_INDEX_NAME, H5_ITER_NATIVE, copy_from_object, &copying));
-    h5_close(&from);
-    h5_unlock();
     struct stat old;
     if (stat(old_path, &old) == 0)
         chmod(to->path, old.st_mode & ACCESSPERMS); /* not every file system has permissions */

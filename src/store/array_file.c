@@ -1,13 +1,9 @@
 #include "store/array_file.h"
 
-#include "fail.h"
 #include "integers.h"
-#include "text.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -48,12 +44,11 @@ struct array_file *array_file_of(struct h5_file h5, const struct catalog *catalo
 /* On a full disk, closing a dataset can be the only call that says so. */
 void array_file_close_datasets(struct array_file *file)
 {
-    h5_lock();
+    HOLD_HDF5_LOCK;
     for (int array = 0; array < MOST_ARRAYS; array++)
         if (file->datasets[array])
             h5_check(&file->h5, H5Dclose(file->datasets[array]));
     memset(file->datasets, 0, sizeof file->datasets);
-    h5_unlock();
 }
 
 void array_file_close(struct array_file *file)
@@ -67,7 +62,7 @@ void array_file_close(struct array_file *file)
 
 uint64_t array_file_publish(struct array_file *file, const char *path)
 {
-    char *temporary_path = text_format("%s", file->h5.path);
+    SCOPED char *temporary_path = text_format("%s", file->h5.path);
     int descriptor = file->descriptor;
     file->descriptor = -1;
     array_file_close(file);
@@ -77,7 +72,6 @@ uint64_t array_file_publish(struct array_file *file, const char *path)
     h5_check_system(temporary_path, close(descriptor));
     if (rename(temporary_path, path) != 0)
         fail("cannot rename %s to %s: %s", temporary_path, path, strerror(errno));
-    free(temporary_path);
     return (uint64_t)status.st_size;
 }
 
@@ -91,8 +85,8 @@ static hid_t stored_type(const struct shape *shape)
 static hid_t create_dataset(const struct h5_file *h5, const struct shape *shape,
                             struct dimensions size)
 {
-    hid_t space = h5_check(h5, H5Screate_simple(size.rank, size.extent, size.limit));
-    hid_t creation = h5_check(h5, H5Pcreate(H5P_DATASET_CREATE));
+    SCOPED_ID space = h5_check(h5, H5Screate_simple(size.rank, size.extent, size.limit));
+    SCOPED_ID creation = h5_check(h5, H5Pcreate(H5P_DATASET_CREATE));
     h5_check(h5, H5Pset_chunk(creation, size.rank, size.chunk));
     if (shape->element == ELEMENT_SIGN) {
         const int8_t up = 1;
@@ -106,8 +100,6 @@ static hid_t create_dataset(const struct h5_file *h5, const struct shape *shape,
     h5_check(h5, H5Pset_fletcher32(creation));
     hid_t dataset = h5_check(h5, H5Dcreate2(h5->id, shape->name, stored_type(shape), space,
                                             H5P_DEFAULT, creation, H5P_DEFAULT));
-    H5Pclose(creation);
-    H5Sclose(space);
     return dataset;
 }
 
@@ -117,8 +109,8 @@ static bool is_foreign(const struct h5_file *h5, hid_t dataset, const struct sha
     const H5Z_filter_t filters[FILTER_COUNT] = {
         shape->element == ELEMENT_SIGN ? H5Z_FILTER_SCALEOFFSET : H5Z_FILTER_SHUFFLE,
         H5Z_FILTER_DEFLATE, H5Z_FILTER_FLETCHER32};
-    hid_t creation = h5_check(h5, H5Dget_create_plist(dataset));
-    hid_t type = h5_check(h5, H5Dget_type(dataset));
+    SCOPED_ID creation = h5_check(h5, H5Dget_create_plist(dataset));
+    SCOPED_ID type = h5_check(h5, H5Dget_type(dataset));
     hsize_t chunk[MAX_RANK] = {0};
     bool is_same = H5Tequal(type, stored_type(shape)) > 0 &&
                    H5Pget_nfilters(creation) == FILTER_COUNT &&
@@ -126,8 +118,6 @@ static bool is_foreign(const struct h5_file *h5, hid_t dataset, const struct sha
                    memcmp(chunk, size.chunk, sizeof chunk) == 0;
     for (unsigned i = 0; is_same && i < FILTER_COUNT; i++)
         is_same = H5Pget_filter2(creation, i, NULL, NULL, NULL, 0, NULL, NULL) == filters[i];
-    H5Tclose(type);
-    H5Pclose(creation);
     return !is_same;
 }
 
@@ -161,44 +151,32 @@ static char *extent_text(int rank, const hsize_t *extent)
     return text;
 }
 
-static char *array_flaw(struct array_file *file, int array)
+char *array_file_flaw(struct array_file *file, int array)
 {
-    const char *name = file->catalog->of[array].name;
-    if (!h5_has_dataset(&file->h5, name))
-        return text_format("has no dataset %s", name);
+    const struct shape *shape = &file->catalog->of[array];
+    HOLD_HDF5_LOCK;
+    if (!h5_has_dataset(&file->h5, shape->name))
+        return text_format("has no dataset %s", shape->name);
     hsize_t found[H5S_MAX_RANK];
     int rank = h5_read_extent(&file->h5, array_file_dataset(file, array), found);
     struct dimensions wanted = dimensions_of(file, (struct place){.array = array});
-    if (rank == wanted.rank && memcmp(found, wanted.extent, (size_t)rank * sizeof *found) == 0)
-        return NULL;
-    char *is = extent_text(rank, found), *should_be = extent_text(wanted.rank, wanted.extent);
-    char *flaw = text_format("has the dataset %s in the shape %s), where its config gives %s)",
-                             name, is, should_be);
-    free(is);
-    free(should_be);
-    return flaw;
-}
-
-char *array_file_flaw(struct array_file *file)
-{
-    char *flaw = NULL;
-    h5_lock();
-    for (int array = 0; array < file->catalog->count && !flaw; array++)
-        if (file->catalog->of[array].is_present)
-            flaw = array_flaw(file, array);
-    h5_unlock();
-    return flaw;
+    SCOPED char *is = extent_text(rank, found), *due = extent_text(wanted.rank, wanted.extent);
+    return strcmp(is, due) == 0
+               ? NULL
+               : text_format("has the dataset %s in the shape %s), where its config gives %s)",
+                             shape->name, is, due);
 }
 
 void array_write_stored(struct array_file *file, struct place place, struct stored_chunk chunk)
 {
     struct dimensions at = dimensions_of(file, place);
-    h5_lock();
-    h5_check(&file->h5, H5Dwrite_chunk(array_file_dataset(file, place.array), H5P_DEFAULT, 0,
-                                       at.corner, chunk.size, chunk.bytes));
-    uint64_t before = file->bytes_written, after = file->bytes_written += chunk.size;
-    h5_unlock();
+    {
+        HOLD_HDF5_LOCK;
+        h5_check(&file->h5, H5Dwrite_chunk(array_file_dataset(file, place.array), H5P_DEFAULT, 0,
+                                           at.corner, chunk.size, chunk.bytes));
+    }
     free(chunk.bytes);
+    uint64_t after = file->bytes_written += chunk.size, before = after - chunk.size;
     /* Only a hint: the disk starts now, and the fsync that counts finds little left to do. */
     if (before / WRITE_BACK_BYTES != after / WRITE_BACK_BYTES)
         sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
@@ -209,10 +187,9 @@ void array_write(struct array_file *file, int array, struct block block, const v
     const struct shape *shape = &file->catalog->of[array];
     for (uint64_t i = 0; i < block_count_chunks(block, shape); i++) {
         struct place place = block_chunk(block, file->catalog, array, i);
-        uint8_t *chunk = allocate(shape_chunk_bytes(shape), 1);
+        SCOPED uint8_t *chunk = allocate(shape_chunk_bytes(shape), 1);
         block_exchange(shape, block, (uint8_t *)values, place, chunk, INTO_CHUNK);
         array_write_stored(file, place, chunk_encode(shape, chunk));
-        free(chunk);
     }
 }
 
@@ -221,16 +198,16 @@ static void fill_piece(const void *context, size_t item)
     const struct filling *filling = context;
     const struct shape *shape = &filling->file->catalog->of[filling->array];
     struct block piece = block_piece(filling->block, shape_tile(shape), item);
-    void *values = allocate(piece.n_chains * piece.count, shape_entry_bytes(shape));
+    SCOPED void *values = allocate(piece.n_chains * piece.count, shape_entry_bytes(shape));
     if (filling->fill)
         filling->fill(filling, piece, values);
     array_write(filling->file, filling->array, piece, values);
-    free(values);
 }
 
 uint64_t array_fill(struct workers *workers, struct filling filling)
 {
     const struct shape *shape = &filling.file->catalog->of[filling.array];
+    filling.block = filling.block.n_chains ? filling.block : shape_whole(shape);
     size_t n_pieces = shape->is_present ? block_count_pieces(filling.block, shape_tile(shape)) : 0;
     return workers_give(workers,
                         (struct task){fill_piece, &filling, sizeof filling, .n_items = n_pieces});
@@ -247,7 +224,7 @@ struct stored_chunk array_read_stored(struct array_file *file, struct place plac
 {
     struct stored_chunk chunk = {0};
     struct dimensions at = dimensions_of(file, place);
-    h5_lock();
+    HOLD_HDF5_LOCK;
     hid_t dataset = try_dataset(file, place.array);
     if (h5_succeeded(&file->h5, dataset) && !file->is_foreign[place.array])
         chunk.size = stored_size(&file->h5, dataset, at.corner);
@@ -257,7 +234,6 @@ struct stored_chunk array_read_stored(struct array_file *file, struct place plac
         h5_check(&file->h5,
                  H5Dread_chunk(dataset, H5P_DEFAULT, at.corner, &skipped_filters, chunk.bytes));
     }
-    h5_unlock();
     return chunk;
 }
 
@@ -267,7 +243,7 @@ static void read_hyperslab(struct array_file *file, struct place place, void *va
     const struct shape *shape = &file->catalog->of[place.array];
     struct dimensions at = dimensions_of(file, place);
     hsize_t origin[MAX_RANK] = {0}, count[H5S_MAX_RANK] = {0};
-    h5_lock();
+    HOLD_HDF5_LOCK;
     hid_t dataset = array_file_dataset(file, place.array);
     /* HDF5 would read it as zeros, or as signs that are all +1. */
     if (!file->is_foreign[place.array] && stored_size(h5, dataset, at.corner) == 0)
@@ -275,16 +251,13 @@ static void read_hyperslab(struct array_file *file, struct place place, void *va
     h5_read_extent(h5, dataset, count);
     for (int axis = 0; axis < at.rank; axis++)
         count[axis] = least(at.chunk[axis], count[axis] - at.corner[axis]);
-    hid_t stored = h5_check(h5, H5Dget_space(dataset));
-    hid_t memory = h5_check(h5, H5Screate_simple(at.rank, at.chunk, NULL));
+    SCOPED_ID stored = h5_check(h5, H5Dget_space(dataset));
+    SCOPED_ID memory = h5_check(h5, H5Screate_simple(at.rank, at.chunk, NULL));
     h5_check(h5, H5Sselect_hyperslab(stored, H5S_SELECT_SET, at.corner, NULL, count, NULL));
     h5_check(h5, H5Sselect_hyperslab(memory, H5S_SELECT_SET, origin, NULL, count, NULL));
     if (H5Dread(dataset, stored_type(shape), memory, stored, H5P_DEFAULT, values) < 0)
         fail("%s is damaged: its dataset %s fails its checksum, from row %" PRIu64 " on", h5->path,
              shape->name, (uint64_t)at.corner[0]);
-    H5Sclose(memory);
-    H5Sclose(stored);
-    h5_unlock();
 }
 
 void array_read_filtered(struct array_file *file, struct place place, uint8_t *chunk)
@@ -296,12 +269,11 @@ void array_read_filtered(struct array_file *file, struct place place, uint8_t *c
         return;
     }
     size_t count = shape_chunk_values(shape);
-    int8_t *signs = memset(allocate(count, 1), -1, count);
+    SCOPED int8_t *signs = memset(allocate(count, 1), -1, count);
     read_hyperslab(file, place, signs);
     for (size_t i = 0; i < count; i++) {
         if (signs[i] != 1 && signs[i] != -1)
             fail("%s is damaged: its dataset %s holds a %d", file->h5.path, shape->name, signs[i]);
         chunk[i / 8] |= (uint8_t)((signs[i] > 0) << (7 - i % 8));
     }
-    free(signs);
 }

@@ -10,10 +10,10 @@
 struct array_file {
     struct h5_file h5;
     const struct catalog *catalog;
-    hid_t datasets[MOST_ARRAYS];  /* 0 until first used */
-    bool is_foreign[MOST_ARRAYS]; /* another program has stored it in its own way */
-    int descriptor;               /* of a new file, for flushing it */
-    uint64_t bytes_written;       /* in chunks */
+    hid_t datasets[MOST_ARRAYS];    /* 0 until first used */
+    bool is_foreign[MOST_ARRAYS];   /* another program has stored it in its own way */
+    int descriptor;                 /* of a new file, for flushing it */
+    _Atomic uint64_t bytes_written; /* in chunks */
 };
 
 /* Takes over a file from h5_create, under a temporary name, or from h5_try_open. */
@@ -25,19 +25,20 @@ uint64_t array_file_publish(struct array_file *file, const char *path);
 
 /* The dataset, created or opened if need be. The caller holds the HDF5 lock. */
 hid_t array_file_dataset(struct array_file *file, int array);
-/* NULL if every array is there with its declared extents; otherwise, for free(), what is wrong. */
-char *array_file_flaw(struct array_file *file);
+/* NULL if it is there with its declared extents; otherwise, for free(), what is wrong. */
+char *array_file_flaw(struct array_file *file, int array);
 
 /* Writes every chunk that the block touches, with zeros for what lies outside it. */
 void array_write(struct array_file *file, int array, struct block block, const void *values);
 /* Frees the chunk. */
 void array_write_stored(struct array_file *file, struct place place, struct stored_chunk chunk);
 
-/* A block that workers write piece by piece. They are zeros, until any `fill` is called. */
+/* A block, by default the whole array, that workers write piece by piece. */
 struct filling {
     struct array_file *file;
     int array;
     struct block block;
+    /* Changes the values from zeros, if it is not NULL. */
     void (*fill)(const struct filling *filling, struct block piece, void *values);
     const void *source;
 };

@@ -1,31 +1,27 @@
 #include "store/checkpoint.h"
 
-#include "fail.h"
 #include "path.h"
 #include "store/additions.h"
 #include "store/identity.h"
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Without a name, it gets a number. */
-static struct array_file *create_file(const struct store *store, const char *name)
+struct array_file *checkpoint_new_file(const struct store *store, const char *name)
 {
     static atomic_uint count;
-    char *path = name ? folder_file(store->folder, TEMPORARY_NAME("%s"), name)
-                      : folder_file(store->folder, TEMPORARY_NAME("%u"), ++count);
+    SCOPED char *path = name ? folder_file(store->folder, TEMPORARY_NAME("%s"), name)
+                             : folder_file(store->folder, TEMPORARY_NAME("%u"), ++count);
     struct array_file *file = array_file_of(h5_create(path), &store->catalog);
-    free(path);
     return file;
 }
 
 struct array_file *checkpoint_draft(struct store *store, enum content content)
 {
     if (!store->draft)
-        store->draft = create_file(store, NULL);
+        store->draft = checkpoint_new_file(store, NULL);
     store->draft_content |= content;
     return store->draft;
 }
@@ -34,7 +30,7 @@ struct checkpoint checkpoint_begin(struct store *store, struct part span, bool w
 {
     span.content = store->draft_content;
     struct checkpoint checkpoint = {span, store->draft,
-                                    with_state ? create_file(store, NULL) : NULL};
+                                    with_state ? checkpoint_new_file(store, NULL) : NULL};
     store->draft = NULL;
     store->draft_content = 0;
     return checkpoint;
@@ -49,19 +45,16 @@ static int compare_number(const void *number, const void *part)
 static void delete_unlisted(const struct store *store)
 {
     const struct parts *parts = &store->parts;
-    struct folder_entry *found = folder_list(store->folder, PART_NAME);
+    SCOPED struct folder_entry *found = folder_list(store->folder, PART_NAME);
     for (const struct folder_entry *entry = found; entry->run_id; entry++) {
         if (entry->run_id != store->id ||
             bsearch(&entry->number, parts->of, parts->count, sizeof *parts->of, compare_number))
             continue;
-        char *path = folder_file(store->folder, PART_NAME, store->id, entry->number);
+        SCOPED char *path = folder_file(store->folder, PART_NAME, store->id, entry->number);
         unlink(path);
-        free(path);
     }
-    free(found);
-    char *aside = folder_file(store->folder, ASIDE_NAME, store->id);
+    SCOPED char *aside = folder_file(store->folder, ASIDE_NAME, store->id);
     unlink(aside);
-    free(aside);
 }
 
 static void set_aside_other_run(const struct store *store, const char *path)
@@ -69,22 +62,19 @@ static void set_aside_other_run(const struct store *store, const char *path)
     uint64_t other = file_identify(path).id;
     if (other == 0 || other == store->id)
         return;
-    char *aside = folder_file(store->folder, ASIDE_NAME, other);
+    SCOPED char *aside = folder_file(store->folder, ASIDE_NAME, other);
     if (rename(path, aside) != 0)
         fail("cannot rename %s to %s: %s", path, aside, strerror(errno));
-    free(aside);
 }
 
 static void write_list(const struct store *store, const char *path, header_writer *write,
                        const void *header)
 {
-    struct array_file *file = create_file(store, "checkpoint");
+    struct array_file *file = checkpoint_new_file(store, "checkpoint");
     write(&file->h5, header);
-    h5_lock();
-    hid_t list = h5_write_list(&file->h5, "parts", H5T_STD_U64LE, H5T_NATIVE_UINT64,
-                               store->parts.of, store->parts.count * PART_WORDS);
-    h5_check(&file->h5, H5Dclose(list));
-    h5_unlock();
+    h5_write_list(&file->h5,
+                  (struct h5_list){"parts", H5T_NATIVE_UINT64, H5T_STD_U64LE, store->parts.of,
+                                   store->parts.count * PART_WORDS, NULL});
     array_file_publish(file, path);
 }
 
@@ -93,14 +83,13 @@ static void add_part(struct store *store, struct array_file *file, struct part p
     if (!file)
         return;
     part.number = store->parts.last_number + 1;
-    char *path = store_part_path(store, &part);
+    SCOPED char *path = store_part_path(store, &part);
     part.seal = array_file_publish(file, path);
-    free(path);
     parts_add(&store->parts, part);
 }
 
-void checkpoint_commit(struct store *store, const struct checkpoint *checkpoint,
-                       header_writer *write, const void *header)
+void checkpoint_commit(struct store *store, struct checkpoint checkpoint, header_writer *write,
+                       const void *header)
 {
     const struct folder *folder = store->folder;
     set_aside_other_run(store, folder->checkpoint_copy);
@@ -109,10 +98,10 @@ void checkpoint_commit(struct store *store, const struct checkpoint *checkpoint,
         write_list(store, folder->checkpoint_copy, write, header);
         path_sync_directory(folder->checkpoint);
     }
-    struct part state = checkpoint->part;
+    struct part state = checkpoint.part;
     state.content = CONTENT_STATE;
-    add_part(store, checkpoint->draft, checkpoint->part);
-    add_part(store, checkpoint->state, state);
+    add_part(store, checkpoint.draft, checkpoint.part);
+    add_part(store, checkpoint.state, state);
     path_sync_directory(folder->checkpoint);
     write_list(store, folder->checkpoint, write, header);
     write_list(store, folder->checkpoint_copy, write, header);
@@ -120,14 +109,9 @@ void checkpoint_commit(struct store *store, const struct checkpoint *checkpoint,
     delete_unlisted(store);
 }
 
-struct array_file *checkpoint_merge_file(const struct store *store)
-{
-    return create_file(store, "merge");
-}
-
 void checkpoint_publish(struct store *store, struct array_file *file)
 {
-    store_close_files(store);
+    store_rest(store, true);
     if (parts_have(&store->parts, CONTENT_OUTPUT))
         additions_copy(store->folder->output, &file->h5);
     if (file == store->draft)

@@ -6,6 +6,8 @@
 
 #include "store/store.h"
 
+/* Under a temporary name, made of that one or else of a number. */
+struct array_file *checkpoint_new_file(const struct store *store, const char *name);
 /* The file for records and fixed arrays, until the next checkpoint takes it. */
 struct array_file *checkpoint_draft(struct store *store, enum content content);
 
@@ -20,13 +22,11 @@ typedef void header_writer(const struct h5_file *file, const void *header);
 struct checkpoint checkpoint_begin(struct store *store, struct part span, bool with_state);
 /* Gives the new parts their names, and makes the store's parts the ones that count. The run's other
  * parts are deleted, and the checkpoint of any other run is set aside. */
-void checkpoint_commit(struct store *store, const struct checkpoint *checkpoint,
-                       header_writer *write, const void *header);
+void checkpoint_commit(struct store *store, struct checkpoint checkpoint, header_writer *write,
+                       const void *header);
 
-/* The file that the parts are merged into. */
-struct array_file *checkpoint_merge_file(const struct store *store);
-/* Makes a complete file, this or the draft, the output, and removes the folder. If the run extends
- * a file, what the user added to that is kept. */
+/* Makes a complete file, new or the draft, the output, and removes the folder. If the run extends a
+ * file, what the user added to that is kept. */
 void checkpoint_publish(struct store *store, struct array_file *file);
 
 #endif

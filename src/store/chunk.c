@@ -5,7 +5,6 @@
 
 #include <endian.h>
 #include <libdeflate.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { CHECKSUM_BYTES = 4 };
@@ -35,7 +34,8 @@ static uint32_t fletcher32(const uint8_t *bytes, size_t size)
     }
     if (size % 2)
         high += low += (unsigned)bytes[size - 1] << 8;
-    return low ? (uint32_t)(((high + MODULUS - 1) % MODULUS + 1) << 16 | ((low - 1) % MODULUS + 1)) : 0;
+    return low ? (uint32_t)(((high + MODULUS - 1) % MODULUS + 1) << 16 | ((low - 1) % MODULUS + 1))
+               : 0;
 }
 
 _Static_assert(BYTE_ORDER == LITTLE_ENDIAN, "chunks are made from the bytes of numbers in memory");
@@ -63,7 +63,7 @@ struct stored_chunk chunk_encode(const struct shape *shape, const void *values)
 {
     bool is_signs = shape->element == ELEMENT_SIGN;
     size_t size = inflated_bytes(shape);
-    uint8_t *inflated = allocate(size, 1);
+    SCOPED uint8_t *inflated = allocate(size, 1);
     if (is_signs) {
         memcpy(inflated, sign_header, sizeof sign_header);
         memcpy(inflated + sizeof sign_header, values, size - sizeof sign_header);
@@ -79,7 +79,6 @@ struct stored_chunk chunk_encode(const struct shape *shape, const void *values)
     uint8_t *bytes = allocate(bound + CHECKSUM_BYTES, 1);
     size_t deflated = libdeflate_zlib_compress(compressor, inflated, size, bytes, bound);
     libdeflate_free_compressor(compressor);
-    free(inflated);
 
     uint32_t checksum = fletcher32(bytes, deflated);
     memcpy(bytes + deflated, &checksum, CHECKSUM_BYTES);
@@ -104,7 +103,7 @@ bool chunk_decode(const struct shape *shape, struct stored_chunk chunk, void *va
     if (!decompressor)
         fail("out of memory while decompressing %s", shape->name);
     size_t size = inflated_bytes(shape);
-    uint8_t *inflated = allocate(size, 1);
+    SCOPED uint8_t *inflated = allocate(size, 1);
     bool is_sound =
         libdeflate_zlib_decompress(decompressor, chunk.bytes, chunk.size - CHECKSUM_BYTES, inflated,
                                    size, NULL) == LIBDEFLATE_SUCCESS;
@@ -116,7 +115,6 @@ bool chunk_decode(const struct shape *shape, struct stored_chunk chunk, void *va
     } else if (is_sound) {
         shuffle(inflated, values, size / 8, OUT_OF_CHUNK);
     }
-    free(inflated);
     return is_sound;
 }
 
@@ -124,8 +122,6 @@ bool chunk_is_intact(const struct shape *shape, struct stored_chunk chunk)
 {
     if (shape->element != ELEMENT_SIGN)
         return fletcher32_holds(chunk);
-    void *values = allocate(shape_chunk_bytes(shape), 1);
-    bool is_intact = chunk_decode(shape, chunk, values);
-    free(values);
-    return is_intact;
+    SCOPED void *values = allocate(shape_chunk_bytes(shape), 1);
+    return chunk_decode(shape, chunk, values);
 }

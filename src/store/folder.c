@@ -1,12 +1,10 @@
 #include "store/folder.h"
 
-#include "fail.h"
 #include "path.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -109,20 +107,18 @@ bool folder_lock(struct folder *folder, struct error *error)
     /* A rename would replace it all the same. */
     if (access(folder->output, W_OK) != 0 && errno == EACCES)
         fail("cannot write %s: %s", folder->output, strerror(errno));
-    char *lock_path = folder_file(folder, "%s", "lock");
+    SCOPED char *lock_path = folder_file(folder, "%s", "lock");
     for (int tries = 1; tries <= MOST_TRIES && folder->lock < 0; tries++)
         if (!try_lock(folder, lock_path, tries == MOST_TRIES))
             break;
-    free(lock_path);
     if (folder->lock < 0)
         return error_set(error,
                          "another process is writing %s and holds its lock; wait for it, or choose "
                          "another output with -o",
                          folder->output);
-    char *directory = path_directory(folder->output);
+    SCOPED char *directory = path_directory(folder->output);
     if (access(directory, W_OK) != 0 || access(folder->path, W_OK) != 0)
         fail("cannot write %s: %s", folder->output, strerror(errno));
-    free(directory);
     delete_files(folder, TEMPORARY_NAME("%s"));
     return true;
 }
@@ -139,19 +135,16 @@ void folder_mark(const struct folder *folder, enum mark mark, uint64_t id, bool 
         delete_files(folder, mark == MARK_KEEP ? "keep" : "replacing-");
         return;
     }
-    char *path = mark_path(folder, mark, id);
+    SCOPED char *path = mark_path(folder, mark, id);
     int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (file < 0 || close(file) != 0)
         fail("cannot write %s: %s", path, strerror(errno));
-    free(path);
 }
 
 bool folder_is_marked(const struct folder *folder, enum mark mark, uint64_t id)
 {
-    char *path = mark_path(folder, mark, id);
-    bool is_marked = access(path, F_OK) == 0;
-    free(path);
-    return is_marked;
+    SCOPED char *path = mark_path(folder, mark, id);
+    return access(path, F_OK) == 0;
 }
 
 struct folder_entry *folder_list(const struct folder *folder, const char *name)
@@ -175,19 +168,17 @@ struct folder_entry *folder_list(const struct folder *folder, const char *name)
 
 bool folder_has_other_parts(const struct folder *folder, uint64_t run_id)
 {
-    struct folder_entry *parts = folder_list(folder, PART_NAME), *part = parts;
+    SCOPED struct folder_entry *parts = folder_list(folder, PART_NAME);
+    const struct folder_entry *part = parts;
     while (part->run_id && part->run_id == run_id)
         part++;
-    bool has_other = part->run_id != 0;
-    free(parts);
-    return has_other;
+    return part->run_id != 0;
 }
 
 void folder_remove(struct folder *folder, uint64_t run_id)
 {
-    char *own_parts = text_format("part-%016" PRIx64, run_id);
+    SCOPED char *own_parts = text_format("part-%016" PRIx64, run_id);
     delete_files(folder, own_parts);
-    free(own_parts);
     if (!folder_is_marked(folder, MARK_KEEP, 0)) {
         delete_files(folder, PART_NAME);
         delete_files(folder, ASIDE_NAME);
@@ -196,9 +187,8 @@ void folder_remove(struct folder *folder, uint64_t run_id)
     unlink(folder->checkpoint_copy);
     unlink(folder->checkpoint);
     folder_mark(folder, MARK_REPLACING, 0, false);
-    char *lock_path = folder_file(folder, "%s", "lock");
+    SCOPED char *lock_path = folder_file(folder, "%s", "lock");
     unlink(lock_path);
-    free(lock_path);
     close(folder->lock); /* NFS keeps an open file, and so its folder, under another name */
     folder->lock = -1;
     rmdir(folder->path);

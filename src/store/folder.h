@@ -7,7 +7,6 @@
 #include "error.h"
 #include "text.h"
 
-#include <inttypes.h>
 #include <stddef.h>
 
 /* The names of its files, as formats of a run's id and a part's number. */

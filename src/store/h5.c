@@ -1,13 +1,10 @@
 #include "store/h5.h"
 
-#include "fail.h"
 #include "integers.h"
-#include "text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -22,20 +19,27 @@ enum { LIST_CHUNK = 1 << 16, LEAST_DEFLATED_LIST = 512 };
 
 static pthread_mutex_t library_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-void h5_lock(void)
+int h5_lock(void)
 {
     static _Thread_local bool is_prepared; /* thread-safe builds report errors per thread */
     pthread_mutex_lock(&library_mutex);
     if (!is_prepared) {
         H5dont_atexit();
         H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-        is_prepared = true;
     }
+    return is_prepared = true;
 }
 
-void h5_unlock(void)
+void h5_unlock(const int *held)
 {
+    (void)held;
     pthread_mutex_unlock(&library_mutex);
+}
+
+void h5_release(const hid_t *id)
+{
+    if (*id >= 0)
+        H5Idec_ref(*id);
 }
 
 struct cause {
@@ -83,7 +87,7 @@ hid_t h5_check(const struct h5_file *file, hid_t result)
 {
     if (result >= 0)
         return result;
-    h5_lock();
+    HOLD_HDF5_LOCK;
     struct cause cause = last_cause();
     const char *text = cause.system_error ? strerror(cause.system_error) : cause.text;
     if (file->is_new)
@@ -104,7 +108,6 @@ bool h5_succeeded(const struct h5_file *file, hid_t result)
 static struct h5_file open_or_create(const char *path, bool is_new)
 {
     struct h5_file file = {.path = text_format("%s", path), .is_new = is_new};
-    h5_lock();
     hid_t access = h5_check(&file, H5Pcreate(H5P_FILE_ACCESS));
     /* A file never changes once it has its name, so locks would only get in the way. */
     h5_check(&file, H5Pset_file_locking(access, false, true));
@@ -114,18 +117,16 @@ static struct h5_file open_or_create(const char *path, bool is_new)
     file.id = is_new ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access)
                      : H5Fopen(path, H5F_ACC_RDONLY, access);
     hid_t errors = H5Eget_current_stack(); /* the next call would clear them */
-    H5Pclose(access);
+    H5Idec_ref(access);
     H5Eset_current_stack(errors);
-    h5_unlock();
     return file;
 }
 
 struct h5_file h5_create(const char *path)
 {
-    h5_lock();
+    HOLD_HDF5_LOCK;
     struct h5_file file = open_or_create(path, true);
     h5_check(&file, file.id);
-    h5_unlock();
     return file;
 }
 
@@ -142,23 +143,21 @@ static bool is_being_written(const char *path)
 
 struct h5_file h5_try_open(const char *path)
 {
-    h5_lock();
+    HOLD_HDF5_LOCK;
     struct h5_file file = open_or_create(path, false);
     if (file.id < 0 && is_being_written(path))
         fail("%s is locked: another program has it open for writing. Close it there or, if that "
              "program has crashed, free it with `h5clear -s`",
              path);
     h5_succeeded(&file, file.id);
-    h5_unlock();
     return file;
 }
 
 void h5_close(struct h5_file *file)
 {
-    h5_lock();
+    HOLD_HDF5_LOCK;
     if (file->id >= 0)
         h5_check(file, H5Fclose(file->id));
-    h5_unlock();
     free(file->path);
     *file = (struct h5_file){.id = H5I_INVALID_HID};
 }
@@ -170,44 +169,32 @@ bool h5_has_attribute(const struct h5_file *file, const char *name)
 
 bool h5_has_dataset(const struct h5_file *file, const char *name)
 {
+    HOLD_HDF5_LOCK;
     return h5_check(file, H5Lexists(file->id, name, H5P_DEFAULT)) > 0;
 }
 
 int h5_read_extent(const struct h5_file *file, hid_t dataset, hsize_t extent[H5S_MAX_RANK])
 {
-    hid_t space = h5_check(file, H5Dget_space(dataset));
+    SCOPED_ID space = h5_check(file, H5Dget_space(dataset));
     int rank = (int)h5_check(file, H5Sget_simple_extent_dims(space, extent, NULL));
-    H5Sclose(space);
     return rank;
 }
 
 void h5_write_attribute(const struct h5_file *file, hid_t object, const char *name, hid_t type,
                         const void *value)
 {
-    hid_t space = h5_check(file, H5Screate(H5S_SCALAR));
+    SCOPED_ID space = h5_check(file, H5Screate(H5S_SCALAR));
     hid_t attribute =
         h5_check(file, H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
     h5_check(file, H5Awrite(attribute, type, value));
     h5_check(file, H5Aclose(attribute));
-    H5Sclose(space);
-}
-
-static bool has_one_value(hid_t attribute)
-{
-    hid_t space = H5Aget_space(attribute);
-    bool has_one = H5Sget_simple_extent_npoints(space) == 1;
-    H5Sclose(space);
-    return has_one;
 }
 
 bool h5_try_read_attribute(const struct h5_file *file, const char *name, hid_t type, void *value)
 {
-    hid_t attribute = H5Aopen(file->id, name, H5P_DEFAULT);
-    if (attribute < 0)
-        return false;
-    bool is_read = has_one_value(attribute) && H5Aread(attribute, type, value) >= 0;
-    H5Aclose(attribute);
-    return is_read;
+    SCOPED_ID attribute = H5Aopen(file->id, name, H5P_DEFAULT);
+    SCOPED_ID space = H5Aget_space(attribute);
+    return H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, value) >= 0;
 }
 
 void h5_read_attribute(const struct h5_file *file, const char *name, hid_t type, void *value)
@@ -219,11 +206,10 @@ void h5_read_attribute(const struct h5_file *file, const char *name, hid_t type,
 static void write_string(const struct h5_file *file, hid_t object, const char *name, size_t size,
                          const void *value)
 {
-    hid_t type = h5_check(file, H5Tcopy(H5T_C_S1));
+    SCOPED_ID type = h5_check(file, H5Tcopy(H5T_C_S1));
     h5_check(file, H5Tset_size(type, size));
     h5_check(file, H5Tset_cset(type, H5T_CSET_UTF8));
     h5_write_attribute(file, object, name, type, value);
-    H5Tclose(type);
 }
 
 void h5_write_text(const struct h5_file *file, hid_t object, const char *name, const char *text)
@@ -234,88 +220,69 @@ void h5_write_text(const struct h5_file *file, hid_t object, const char *name, c
 void h5_write_checked_text(const struct h5_file *file, const char *name, const char *text)
 {
     h5_write_text(file, file->id, name, text);
-    char *checked = text_format(CHECKED_PREFIX "%s", name);
+    SCOPED char *checked = text_format(CHECKED_PREFIX "%s", name);
     write_string(file, file->id, checked, strlen(text) + 1, text);
-    free(checked);
-}
-
-static char *read_string(const struct h5_file *file, const char *name)
-{
-    hid_t attribute = h5_check(file, H5Aopen(file->id, name, H5P_DEFAULT));
-    hid_t type = h5_check(file, H5Aget_type(attribute));
-    H5Aclose(attribute);
-    char *text;
-    if (H5Tis_variable_str(type) > 0) {
-        char *held = NULL;
-        h5_read_attribute(file, name, type, (void *)&held);
-        text = text_format("%s", held ? held : "");
-        H5free_memory(held);
-    } else {
-        text = allocate(H5Tget_size(type) + 1, 1);
-        h5_read_attribute(file, name, type, text);
-    }
-    H5Tclose(type);
-    return text;
 }
 
 char *h5_read_text(const struct h5_file *file, const char *name)
 {
-    char *checked = text_format(CHECKED_PREFIX "%s", name);
-    char *text = read_string(file, h5_has_attribute(file, checked) ? checked : name);
-    free(checked);
+    SCOPED char *checked = text_format(CHECKED_PREFIX "%s", name);
+    name = h5_has_attribute(file, checked) ? checked : name;
+    SCOPED_ID attribute = h5_check(file, H5Aopen(file->id, name, H5P_DEFAULT));
+    SCOPED_ID type = h5_check(file, H5Aget_type(attribute));
+    SCOPED char *value = allocate(H5Tget_size(type) + 1, 1);
+    h5_read_attribute(file, name, type, value);
+    bool is_pointer = H5Tis_variable_str(type) > 0;
+    char *held = is_pointer ? *(char **)value : value, *text = text_format("%s", held ? held : "");
+    if (is_pointer)
+        H5free_memory(held);
     return text;
 }
 
-hid_t h5_write_list(const struct h5_file *file, const char *name, hid_t stored_type, hid_t type,
-                    const void *values, size_t count)
+void h5_write_list(const struct h5_file *file, struct h5_list list)
 {
-    hsize_t extent = count, chunk = clamped(count, 1, LIST_CHUNK);
-    hid_t space = h5_check(file, H5Screate_simple(1, &extent, NULL));
-    hid_t creation = h5_check(file, H5Pcreate(H5P_DATASET_CREATE));
+    HOLD_HDF5_LOCK;
+    hsize_t extent = list.count, chunk = clamped(list.count, 1, LIST_CHUNK);
+    SCOPED_ID space = h5_check(file, H5Screate_simple(1, &extent, NULL));
+    SCOPED_ID creation = h5_check(file, H5Pcreate(H5P_DATASET_CREATE));
     h5_check(file, H5Pset_chunk(creation, 1, &chunk));
-    if (count >= LEAST_DEFLATED_LIST) {
+    if (list.count >= LEAST_DEFLATED_LIST) {
         h5_check(file, H5Pset_shuffle(creation));
         h5_check(file, H5Pset_deflate(creation, 1));
     }
     h5_check(file, H5Pset_fletcher32(creation));
-    hid_t list = h5_check(
-        file, H5Dcreate2(file->id, name, stored_type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
-    if (count > 0)
-        h5_check(file, H5Dwrite(list, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
-    H5Pclose(creation);
-    H5Sclose(space);
-    return list;
+    hid_t dataset = h5_check(file, H5Dcreate2(file->id, list.name, list.stored_type, space,
+                                              H5P_DEFAULT, creation, H5P_DEFAULT));
+    if (list.count > 0)
+        h5_check(file, H5Dwrite(dataset, list.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, list.values));
+    if (list.meaning)
+        h5_write_text(file, dataset, "long_name", list.meaning);
+    h5_check(file, H5Dclose(dataset));
 }
 
 void *h5_read_list(const struct h5_file *file, const char *name, hid_t type, size_t *count)
 {
     if (!h5_has_dataset(file, name))
         return NULL;
-    hid_t list = h5_check(file, H5Dopen2(file->id, name, H5P_DEFAULT));
-    hid_t space = h5_check(file, H5Dget_space(list));
+    SCOPED_ID list = h5_check(file, H5Dopen2(file->id, name, H5P_DEFAULT));
+    SCOPED_ID space = h5_check(file, H5Dget_space(list));
     *count = (size_t)h5_check(file, H5Sget_simple_extent_npoints(space));
     void *values = allocate(*count, H5Tget_size(type));
     if (*count > 0)
         h5_check(file, H5Dread(list, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
-    H5Sclose(space);
-    H5Dclose(list);
     return values;
 }
 
 static herr_t try_list(hid_t root, const char *name, const H5L_info_t *link, void *file)
 {
     (void)link;
-    hid_t list = H5Dopen2(root, name, H5P_DEFAULT);
+    SCOPED_ID list = H5Dopen2(root, name, H5P_DEFAULT);
     if (!h5_succeeded(file, list))
         return 1;
-    hid_t space = h5_check(file, H5Dget_space(list));
-    void *values = allocate((size_t)H5Sget_simple_extent_npoints(space), sizeof(double));
-    bool is_read =
-        h5_succeeded(file, H5Dread(list, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
-    free(values);
-    H5Sclose(space);
-    H5Dclose(list);
-    return !is_read;
+    SCOPED_ID space = h5_check(file, H5Dget_space(list));
+    SCOPED double *values = allocate((size_t)H5Sget_simple_extent_npoints(space), sizeof *values);
+    return !h5_succeeded(file,
+                         H5Dread(list, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
 }
 
 static herr_t pass_attribute(hid_t object, const char *name, const H5A_info_t *info, void *context)
@@ -326,11 +293,8 @@ static herr_t pass_attribute(hid_t object, const char *name, const H5A_info_t *i
 
 bool h5_lists_are_intact(const struct h5_file *file)
 {
-    h5_lock();
-    bool is_intact =
-        h5_succeeded(file, H5Aiterate2(file->id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL,
-                                       pass_attribute, NULL)) &&
-        H5Literate(file->id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, try_list, (void *)file) == 0;
-    h5_unlock();
-    return is_intact;
+    HOLD_HDF5_LOCK;
+    return h5_succeeded(file, H5Aiterate2(file->id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL,
+                                          pass_attribute, NULL)) &&
+           H5Literate(file->id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, try_list, (void *)file) == 0;
 }

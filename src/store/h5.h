@@ -1,12 +1,11 @@
-/* Checked use of the HDF5 library, which is not thread-safe in most builds: every call into it
- * stands between h5_lock and h5_unlock. Those nest. */
+/* Checked use of the HDF5 library, which is not thread-safe in most builds: every call into it is
+ * made under HOLD_HDF5_LOCK, which nests, and lasts to the end of its scope. */
 #ifndef ISING_STORE_H5_H
 #define ISING_STORE_H5_H
 
+#include "text.h"
+
 #include <hdf5.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 struct h5_file {
     hid_t id;
@@ -14,8 +13,12 @@ struct h5_file {
     bool is_new; /* being written; a failure then deletes it */
 };
 
-void h5_lock(void);
-void h5_unlock(void);
+int h5_lock(void);
+void h5_unlock(const int *held);
+#define HOLD_HDF5_LOCK SCOPED_BY(h5_unlock) __attribute__((unused)) int held_lock = h5_lock()
+/* For any identifier but that of a dataset or attribute being written, whose closing can fail. */
+#define SCOPED_ID SCOPED_BY(h5_release) hid_t
+void h5_release(const hid_t *id);
 
 /* Returns the result of an HDF5 call on the file or, if it is negative, fails with the cause. */
 hid_t h5_check(const struct h5_file *file, hid_t result);
@@ -47,10 +50,16 @@ void h5_write_text(const struct h5_file *file, hid_t object, const char *name, c
 void h5_write_checked_text(const struct h5_file *file, const char *name, const char *text);
 char *h5_read_text(const struct h5_file *file, const char *name); /* for free() */
 
-/* A small one-dimensional dataset, with a checksum. Writing returns it, still open. Reading returns
- * its values, for free(), and their count; or NULL if there is no such list. */
-hid_t h5_write_list(const struct h5_file *file, const char *name, hid_t stored_type, hid_t type,
-                    const void *values, size_t count);
+/* A small one-dimensional dataset, with a checksum. */
+struct h5_list {
+    const char *name;
+    hid_t type, stored_type;
+    const void *values;
+    size_t count;
+    const char *meaning; /* or NULL */
+};
+void h5_write_list(const struct h5_file *file, struct h5_list list);
+/* Its values, for free(), and their count; or NULL if there is no such list. */
 void *h5_read_list(const struct h5_file *file, const char *name, hid_t type, size_t *count);
 /* Whether the attributes and datasets of a file that holds only lists can all be read. */
 bool h5_lists_are_intact(const struct h5_file *file);

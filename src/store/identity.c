@@ -1,6 +1,5 @@
 #include "store/identity.h"
 
-#include "fail.h"
 #include "store/h5.h"
 
 #include <errno.h>
@@ -13,7 +12,7 @@ struct file_identity file_identify_open(const struct h5_file *file)
     int64_t version = 0;
     if (file->id < 0)
         return identity;
-    h5_lock();
+    HOLD_HDF5_LOCK;
     if (H5Aexists(file->id, "format_version") == 0 ||
         H5Aexists(file->id, "trajectory_version") == 0)
         identity.kind = FILE_FOREIGN;
@@ -21,7 +20,6 @@ struct file_identity file_identify_open(const struct h5_file *file)
              version >= 1 && version <= FORMAT_VERSION &&
              h5_try_read_attribute(file, "file_id", H5T_NATIVE_UINT64, &identity.id))
         identity.kind = FILE_OF_A_RUN;
-    h5_unlock();
     return identity;
 }
 
@@ -49,9 +47,8 @@ struct file_identity file_identify(const char *path)
     }
     if (!S_ISREG(status.st_mode))
         return (struct file_identity){FILE_FOREIGN, 0};
-    struct h5_file file = h5_try_open(path);
+    SCOPED_BY(h5_close) struct h5_file file = h5_try_open(path);
     struct file_identity identity = file_identify_open(&file);
-    h5_close(&file);
     if (identity.kind == FILE_UNREADABLE && !begins_like_ours(path))
         identity.kind = FILE_FOREIGN;
     return identity;

@@ -1,25 +1,21 @@
 #include "store/recovery.h"
 
 #include "clock.h"
-#include "fail.h"
 #include "integers.h"
 #include "store/identity.h"
 
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static void drop(struct store *store, struct part *part, const char *fault)
 {
-    char *path = store_part_path(store, part);
+    SCOPED char *path = store_part_path(store, part);
     if (part->content & CONTENT_OUTPUT)
         fail("the unfinished run in %s extends %s, which is %s. Put that file back, or delete the "
              "folder to start again",
              store->folder->path, path, fault);
     notify("warning: %s is %s; using what is intact of its run", path, fault);
-    free(path);
     parts_drop(&store->parts, part);
     store_pin(store);
 }
@@ -27,60 +23,35 @@ static void drop(struct store *store, struct part *part, const char *fault)
 /* What can be seen to be wrong with a part without reading it, or NULL. */
 static const char *plain_fault(const struct store *store, const struct part *part)
 {
-    char *path = store_part_path(store, part);
-    const char *fault = NULL;
+    SCOPED char *path = store_part_path(store, part);
     struct stat status;
     if (stat(path, &status) != 0) {
         if (errno != ENOENT)
             fail("cannot read %s: %s", path, strerror(errno));
-        fault = "missing";
-    } else if (part->content & CONTENT_OUTPUT) {
-        fault = file_identify(path).id != part->seal ? "replaced or damaged" : NULL;
-    } else if ((uint64_t)status.st_size != part->seal) {
-        fault = "truncated or damaged";
+        return "missing";
     }
-    free(path);
-    return fault;
+    if (part->content & CONTENT_OUTPUT)
+        return file_identify(path).id != part->seal ? "replaced or damaged" : NULL;
+    return (uint64_t)status.st_size != part->seal ? "truncated or damaged" : NULL;
 }
 
-/* A checkpoint as it was when it was read. */
-struct version {
-    const char *path;
-    struct stat status;
-};
-
-static bool is_replaced(const struct version *version)
+static bool is_replaced(const char *path, const struct stat *before)
 {
     struct stat now;
-    return stat(version->path, &now) != 0 || now.st_ino != version->status.st_ino ||
-           now.st_mtim.tv_nsec != version->status.st_mtim.tv_nsec;
+    return stat(path, &now) != 0 || now.st_ino != before->st_ino ||
+           now.st_mtim.tv_nsec != before->st_mtim.tv_nsec;
 }
 
-/* False if a writer has moved on from that version, which explains any part that is gone. */
-static bool drop_plain_faults(struct store *store, const struct version *version)
+bool recovery_drop_missing(struct store *store, const char *checkpoint, const struct stat *before)
 {
     for (struct part *part = store->parts.of; part < store->parts.of + store->parts.count; part++) {
         const char *fault = part->content ? plain_fault(store, part) : NULL;
-        if (fault && (is_replaced(version) || store_is_merged(store)))
+        if (fault && checkpoint && (is_replaced(checkpoint, before) || store_is_merged(store)))
             return false;
         if (fault)
             drop(store, part, fault);
     }
     return true;
-}
-
-bool recovery_drop_missing(struct store *store)
-{
-    bool has_lost = false;
-    for (struct part *part = store->parts.of; part < store->parts.of + store->parts.count; part++) {
-        const char *fault = part->content ? plain_fault(store, part) : NULL;
-        if (!fault)
-            continue;
-        has_lost |= part->content & CONTENT_RECORDS ||
-                    (part->content == CONTENT_STATE && !parts_is_superseded(&store->parts, part));
-        drop(store, part, fault);
-    }
-    return has_lost;
 }
 
 /* False if the checkpoint does not open whole. */
@@ -90,10 +61,9 @@ static bool read_parts(struct store *store, const struct h5_file *checkpoint)
         return false;
     struct parts *parts = &store->parts;
     size_t words = 0;
-    h5_lock();
+    HOLD_HDF5_LOCK;
     h5_read_attribute(checkpoint, "file_id", H5T_NATIVE_UINT64, &store->id);
     parts->of = h5_read_list(checkpoint, "parts", H5T_NATIVE_UINT64, &words);
-    h5_unlock();
     if (!parts->of || words % PART_WORDS != 0)
         fail("%s is damaged: it has no list of parts", checkpoint->path);
     parts->count = words / PART_WORDS;
@@ -106,14 +76,14 @@ static bool read_parts(struct store *store, const struct h5_file *checkpoint)
 
 struct h5_file recovery_open(struct store *store, const char *checkpoint)
 {
-    for (struct version version = {.path = checkpoint}; stat(checkpoint, &version.status) == 0;) {
+    for (struct stat before; stat(checkpoint, &before) == 0;) {
         struct h5_file file = h5_try_open(checkpoint);
         bool is_read = read_parts(store, &file), is_merged = is_read && store_is_merged(store);
-        if (is_read && !is_merged && drop_plain_faults(store, &version))
+        if (is_read && !is_merged && recovery_drop_missing(store, checkpoint, &before))
             return file;
         h5_close(&file);
         store_free(store);
-        bool is_damaged = !is_read && !is_replaced(&version);
+        bool is_damaged = !is_read && !is_replaced(checkpoint, &before);
         if (is_damaged)
             notify("warning: %s is damaged", checkpoint);
         if (is_damaged || is_merged)
@@ -131,9 +101,8 @@ static bool is_intact(struct array_file *file, struct place place, bool is_outpu
     bool holds = chunk_is_intact(shape, stored);
     free(stored.bytes);
     if (!holds && is_output) { /* it may only have been repacked; if not, this fails */
-        uint8_t *chunk = allocate(shape_chunk_bytes(shape), 1);
+        SCOPED uint8_t *chunk = allocate(shape_chunk_bytes(shape), 1);
         array_read_filtered(file, place, chunk);
-        free(chunk);
     }
     return holds || is_output;
 }
@@ -145,7 +114,7 @@ static void verify_part(struct store *store, struct part *part, enum content con
     struct part wanted = *part;
     if (!(wanted.content &= content))
         return;
-    h5_lock();
+    HOLD_HDF5_LOCK;
     struct array_file *file = store_try_part(store, part);
     bool is_sound = file != NULL;
     for (int array = 0; array < store->catalog.count; array++) {
@@ -158,7 +127,6 @@ static void verify_part(struct store *store, struct part *part, enum content con
             is_sound = is_intact(file, block_chunk(block, &store->catalog, array, i),
                                  part->content & CONTENT_OUTPUT);
     }
-    h5_unlock();
     if (!is_sound)
         drop(store, part, "damaged");
 }
@@ -175,7 +143,7 @@ void recovery_verify(struct store *store, bool with_signs, double most_seconds)
     for (size_t i = parts->count; i-- > 0;)
         if (parts->of[i].content & CONTENT_STATE && !parts_is_superseded(parts, &parts->of[i]))
             verify_part(store, &parts->of[i], CONTENT_STATE, with_signs, INFINITY);
-    store_rest(store);
+    store_rest(store, false);
 }
 
 struct reach recovery_last_state(const struct store *store, size_t n_chains)

@@ -6,12 +6,15 @@
 
 #include "store/store.h"
 
+#include <sys/stat.h>
+
 /* Gives a store that has only its folder the id and the parts of a checkpoint, and returns that
  * file for its header. Its id is negative if it cannot be read, or the run is already merged. */
 struct h5_file recovery_open(struct store *store, const char *checkpoint);
 
-/* Drops the parts that are not there in their right sizes. Returns whether one that counts was. */
-bool recovery_drop_missing(struct store *store);
+/* Drops the parts that are not there in their right sizes. False if a checkpoint is given and a
+ * writer has replaced it since, which explains any part that is gone. */
+bool recovery_drop_missing(struct store *store, const char *checkpoint, const struct stat *before);
 /* Verifies the checksums of the numbers, or of the signs too; but those of records for at most that
  * many seconds. Damage in an output file fails. */
 void recovery_verify(struct store *store, bool with_signs, double most_seconds);

@@ -44,8 +44,9 @@ struct shape {
 
 /* Arrays go by their numbers in this. */
 struct catalog {
+    struct shape *of; /* for free(); first, so that a catalog can be SCOPED */
     int count;
-    struct shape *of; /* for free() */
+    const uint32_t *shared_of; /* each chain's place in the fixed arrays */
 };
 
 /* Chains [chain, chain + n_chains) in columns [first, first + count). In memory, its entries follow

@@ -1,11 +1,9 @@
 #include "store/store.h"
 
-#include "fail.h"
 #include "integers.h"
 #include "store/identity.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -22,36 +20,28 @@ void store_pin(struct store *store)
         store->is_pinned = true;
         n_pinned++;
     }
-    h5_lock();
+    HOLD_HDF5_LOCK;
     store->first_state = state->number;
     store_try_part(store, state);
-    h5_unlock();
 }
 
-static void close_slots(struct store *store, size_t first, size_t last)
+static void close_slot(struct store *store, size_t slot)
 {
-    h5_lock();
-    for (size_t slot = first; slot <= last; slot++) {
-        if (store->files[slot])
-            array_file_close(store->files[slot]);
-        store->files[slot] = NULL;
-    }
-    h5_unlock();
+    if (store->files[slot])
+        array_file_close(store->files[slot]);
+    store->files[slot] = NULL;
 }
 
-void store_rest(struct store *store)
+void store_rest(struct store *store, bool even_pinned)
 {
-    close_slots(store, store->is_pinned, OPEN_PARTS);
-}
-
-void store_close_files(struct store *store)
-{
-    close_slots(store, 0, OPEN_PARTS);
+    HOLD_HDF5_LOCK;
+    for (size_t slot = store->is_pinned && !even_pinned; slot <= OPEN_PARTS; slot++)
+        close_slot(store, slot);
 }
 
 void store_free(struct store *store)
 {
-    store_close_files(store);
+    store_rest(store, true);
     if (store->draft)
         array_file_close(store->draft);
     n_pinned -= store->is_pinned;
@@ -86,9 +76,8 @@ double store_bytes(const struct store *store)
 
 static struct h5_file open_part(const struct store *store, const struct part *part)
 {
-    char *path = store_part_path(store, part);
+    SCOPED char *path = store_part_path(store, part);
     struct h5_file file = h5_try_open(path);
-    free(path);
     if (file.id >= 0 && (part->number || file_identify_open(&file).id == part->seal))
         return file;
     h5_close(&file);
@@ -101,7 +90,7 @@ struct array_file *store_try_part(struct store *store, const struct part *part)
 {
     size_t slot = part->number == store->first_state ? 0 : 1 + part->number % OPEN_PARTS;
     if (!store->files[slot] || store->numbers[slot] != part->number) {
-        close_slots(store, slot, slot);
+        close_slot(store, slot);
         struct h5_file file = open_part(store, part);
         if (file.id >= 0)
             store->files[slot] = array_file_of(file, &store->catalog);
@@ -151,10 +140,8 @@ static struct array_file *file_with(struct store *store, struct place place)
 
 static struct stored_chunk read_stored(struct store *store, struct place place)
 {
-    h5_lock();
-    struct stored_chunk stored = array_read_stored(file_with(store, place), place);
-    h5_unlock();
-    return stored;
+    HOLD_HDF5_LOCK;
+    return array_read_stored(file_with(store, place), place);
 }
 
 static void read_chunk(struct store *store, struct place place, struct chunk_cache *cache)
@@ -164,12 +151,11 @@ static void read_chunk(struct store *store, struct place place, struct chunk_cac
         return;
     const struct shape *shape = &store->catalog.of[place.array];
     *cache =
-        (struct chunk_cache){store, place, reallocate(cache->chunk, shape_chunk_bytes(shape), 1)};
+        (struct chunk_cache){reallocate(cache->chunk, shape_chunk_bytes(shape), 1), store, place};
     struct stored_chunk stored = read_stored(store, place);
     if (!chunk_decode(shape, stored, cache->chunk)) {
-        h5_lock();
+        HOLD_HDF5_LOCK;
         array_read_filtered(file_with(store, place), place, cache->chunk);
-        h5_unlock();
     }
     free(stored.bytes);
 }
@@ -178,14 +164,13 @@ void store_read(struct store *store, int array, struct block block, void *values
                 struct chunk_cache *cache)
 {
     const struct shape *shape = &store->catalog.of[array];
-    struct chunk_cache own = {0};
+    SCOPED struct chunk_cache own = {0};
     cache = cache ? cache : &own;
     for (uint64_t i = 0; i < block_count_chunks(block, shape); i++) {
         struct place place = block_chunk(block, &store->catalog, array, i);
         read_chunk(store, place, cache);
         block_exchange(shape, block, values, place, cache->chunk, OUT_OF_CHUNK);
     }
-    free(own.chunk);
 }
 
 struct copying {
@@ -225,8 +210,6 @@ static bool copy_as_stored(const struct copying *copying, struct block piece)
         else
             free(chunk.bytes);
     }
-    if (fits && copying->has_many_stores)
-        store_rest(source->store);
     return fits;
 }
 
@@ -235,29 +218,28 @@ static void copy_piece(const void *context, size_t item)
     const struct copying *copying = context;
     const struct shape *shape = &copying->file->catalog->of[copying->array];
     struct block piece = block_piece(shape_whole(shape), copying->tile, item);
-    if (copy_as_stored(copying, piece))
+    if (!copying->has_many_stores && copy_as_stored(copying, piece))
         return;
     size_t chain_bytes = piece.count * shape_entry_bytes(shape);
-    uint8_t *values = allocate(piece.n_chains, chain_bytes);
-    struct chunk_cache cache = {0};
+    SCOPED uint8_t *values = allocate(piece.n_chains, chain_bytes);
+    SCOPED struct chunk_cache cache = {0};
     for (size_t done = 0, count; done < piece.n_chains; done += count) {
         const struct source *source = &copying->sources[piece.chain + done];
         count = count_consecutive(source, piece.n_chains - done);
         struct block from = {source->chain, count, piece.first, piece.count};
         store_read(source->store, copying->array, from, values + done * chain_bytes, &cache);
         if (copying->has_many_stores)
-            store_rest(source->store);
+            store_rest(source->store, false);
     }
     array_write(copying->file, copying->array, piece, values);
-    free(cache.chunk);
-    free(values);
 }
 
 void store_copy(struct array_file *file, int array, const struct source *sources,
                 struct workers *workers)
 {
     const struct shape *shape = &file->catalog->of[array];
-    struct block whole = shape_whole(shape), tile = shape_tile(shape);
+    struct block whole = shape->is_present ? shape_whole(shape) : (struct block){0},
+                 tile = shape_tile(shape);
     size_t changes = 0;
     for (size_t c = 1; c < whole.n_chains; c++)
         changes += sources[c].store != sources[c - 1].store;

@@ -31,9 +31,7 @@ struct store {
 /* Opens the first chain's state, and keeps it open unless hundreds of stores do so. */
 void store_pin(struct store *store);
 /* Closes files until the next read, so that thousands of stores can wait side by side. */
-void store_rest(struct store *store);
-/* Closes the pinned one too. */
-void store_close_files(struct store *store);
+void store_rest(struct store *store, bool even_pinned);
 void store_free(struct store *store);
 
 /* For free(). */
@@ -47,9 +45,9 @@ double store_bytes(const struct store *store);
 
 /* The chunk that was read last, for a caller that reads it bit by bit. It begins as zeros. */
 struct chunk_cache {
+    uint8_t *chunk; /* first, so that a cache can be SCOPED */
     const struct store *store;
     struct place place;
-    uint8_t *chunk; /* for free() */
 };
 /* Any block that the parts hold. `cache` may be NULL. */
 void store_read(struct store *store, int array, struct block block, void *values,

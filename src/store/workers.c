@@ -7,7 +7,6 @@
 #include <omp.h>
 #include <pthread.h>
 #include <stdalign.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_WORKERS = 16, STACK_BYTES = 1 << 20, SCRATCH_BYTES = 128 << 20 };
@@ -15,7 +14,6 @@ enum { MOST_WORKERS = 16, STACK_BYTES = 1 << 20, SCRATCH_BYTES = 128 << 20 };
 struct queued_task {
     struct queued_task *next;
     struct task task;
-    uint64_t ticket;
     size_t started, finished;
     alignas(max_align_t) char context[];
 };
@@ -24,7 +22,8 @@ struct workers {
     pthread_mutex_t mutex;
     pthread_cond_t has_work, has_finished;
     struct queued_task *first, *last;
-    uint64_t last_ticket;
+    uint64_t given; /* a ticket is a task's number among these, from 1 */
+    _Atomic uint64_t done;
     bool is_closing;
     int count;
     pthread_t threads[];
@@ -38,15 +37,12 @@ int workers_suited(size_t bytes)
 
 static struct queued_task *startable_task(const struct workers *workers)
 {
-    for (struct queued_task *queued = workers->first; queued; queued = queued->next) {
-        if (queued->task.is_alone && queued != workers->first)
-            return NULL;
-        if (queued->started < queued->task.n_items)
-            return queued;
-        if (queued->task.is_alone)
-            return NULL;
-    }
-    return NULL;
+    struct queued_task *queued = workers->first;
+    while (queued && queued->started == queued->task.n_items && !queued->task.is_alone)
+        queued = queued->next;
+    bool may_start = queued && queued->started < queued->task.n_items &&
+                     (!queued->task.is_alone || queued == workers->first);
+    return may_start ? queued : NULL;
 }
 
 static void retire_finished_tasks(struct workers *workers)
@@ -55,6 +51,7 @@ static void retire_finished_tasks(struct workers *workers)
         struct queued_task *done = workers->first;
         workers->first = done->next;
         free(done);
+        workers->done++;
         pthread_cond_broadcast(&workers->has_finished);
     }
 }
@@ -90,11 +87,10 @@ static void allow_every_place(pthread_attr_t *attributes)
     CPU_ZERO(&cores);
     for (int place = 0; place < omp_get_num_places(); place++) {
         int count = omp_get_place_num_procs(place);
-        int *numbers = allocate((size_t)count, sizeof *numbers);
+        SCOPED int *numbers = allocate((size_t)count, sizeof *numbers);
         omp_get_place_proc_ids(place, numbers);
         for (int i = 0; i < count; i++)
             CPU_SET((size_t)numbers[i], &cores);
-        free(numbers);
     }
     if (CPU_COUNT(&cores) > 0)
         pthread_attr_setaffinity_np(attributes, sizeof cores, &cores);
@@ -121,7 +117,7 @@ struct workers *workers_create(int count)
 
 void workers_free(struct workers *workers)
 {
-    workers_wait_for_all(workers);
+    workers_wait(workers, ALL_TASKS);
     pthread_mutex_lock(&workers->mutex);
     workers->is_closing = true;
     pthread_cond_broadcast(&workers->has_work);
@@ -134,10 +130,9 @@ void workers_free(struct workers *workers)
 uint64_t workers_give(struct workers *workers, struct task task)
 {
     if (task.n_items == 0)
-        return workers->last_ticket;
+        return workers->given;
     struct queued_task *queued = allocate(1, sizeof *queued + task.context_size);
     queued->task = task;
-    queued->ticket = ++workers->last_ticket;
     memcpy(queued->context, task.context, task.context_size);
     pthread_mutex_lock(&workers->mutex);
     if (workers->first)
@@ -147,31 +142,18 @@ uint64_t workers_give(struct workers *workers, struct task task)
     workers->last = queued;
     pthread_cond_signal(&workers->has_work);
     pthread_mutex_unlock(&workers->mutex);
-    return workers->last_ticket;
-}
-
-static bool is_done(const struct workers *workers, uint64_t ticket)
-{
-    return !workers->first || workers->first->ticket > ticket;
+    return ++workers->given;
 }
 
 bool workers_are_done(struct workers *workers, uint64_t ticket)
 {
-    pthread_mutex_lock(&workers->mutex);
-    bool done = is_done(workers, ticket);
-    pthread_mutex_unlock(&workers->mutex);
-    return done;
+    return workers->done >= ticket;
 }
 
 void workers_wait(struct workers *workers, uint64_t ticket)
 {
     pthread_mutex_lock(&workers->mutex);
-    while (!is_done(workers, ticket))
+    while (workers->done < least(ticket, workers->given))
         pthread_cond_wait(&workers->has_finished, &workers->mutex);
     pthread_mutex_unlock(&workers->mutex);
-}
-
-void workers_wait_for_all(struct workers *workers)
-{
-    workers_wait(workers, workers->last_ticket);
 }

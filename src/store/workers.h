@@ -31,6 +31,6 @@ void workers_free(struct workers *workers);
 uint64_t workers_give(struct workers *workers, struct task task);
 bool workers_are_done(struct workers *workers, uint64_t ticket);
 void workers_wait(struct workers *workers, uint64_t ticket);
-void workers_wait_for_all(struct workers *workers);
+#define ALL_TASKS UINT64_MAX
 
 #endif

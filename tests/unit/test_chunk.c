@@ -50,7 +50,7 @@ static void signs_go_in_and_out_at_every_offset(void **state)
 static void check_against_the_library(enum element element, uint64_t count, bool is_all_ones)
 {
     struct shape shape = shape_with(element, 1, count);
-    struct catalog catalog = {1, &shape};
+    struct catalog catalog = {&shape, 1, NULL};
     size_t size = shape_chunk_bytes(&shape);
     size_t used = element == ELEMENT_SIGN ? count / 8 : size;
     uint8_t *values = calloc(3, size), *filtered = values + size, *decoded = filtered + size;
