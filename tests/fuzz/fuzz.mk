@@ -3,14 +3,15 @@
 FUZZ_SECONDS ?= 60
 FUZZ_RUNS ?= 50000
 FUZZ := build/fuzz
-FUZZ_SOURCES := tests/fuzz/fuzz_config.c $(wildcard src/config/*.c) kernels/fail.c \
-    src/error.c src/hash.c src/number.c src/text.c
+FUZZ_SOURCES := tests/fuzz/fuzz_config.c $(wildcard src/config/*.c) \
+    $(wildcard $(patsubst %,src/%.c,error fail number path schedule text))
 
-$(FUZZ)/fuzz_config: $(FUZZ_SOURCES) $(wildcard src/*.h src/config/*.h)
+$(FUZZ)/fuzz_config: $(FUZZ_SOURCES) $(wildcard src/*.h src/config/*.h) $(LIBRARY)
 	@scripts/setup.sh build clang && scripts/setup.sh fuzz
 	@mkdir -p $(@D)
 	@clang $(CPPFLAGS) -std=gnu11 -O1 -g -fsanitize=fuzzer $(SANITIZERS) -o $@ $(FUZZ_SOURCES) \
-	    -liniparser -lm
+	    $(LIBRARY) $(LIBRARY_FOLDERS:%=-L%) -liniparser -lgsl -lgslcblas \
+	    $$($(CC) -print-file-name=libgomp.so) $(KERNEL_LIBS)
 
 # $(call fuzz_from,CORPUS) adds the example configs to that folder, and starts from it.
 fuzz_from = mkdir -p $(1) && cp --parents $(wildcard configs/*.ini data/golden/*.ini) $(1) && \

@@ -3,6 +3,7 @@
 #include "config/plan.h"
 #include "fail.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,6 +31,9 @@ static void check_round_trip(const struct config *config, struct shard shard)
     require(!a.n_chains ||
                 job_chain_key(&a, a.n_chains - 1, NULL) == job_chain_key(&b, b.n_chains - 1, NULL),
             "a key changed", text);
+    for (size_t i = 0; i < a.n_chains; i += 1 + a.n_chains / 8)
+        require(job_flip_interval(&a, job_chain(&a, i)) == job_flip_interval(&b, job_chain(&b, i)),
+                "a chain's flips changed", text);
     char *path = job_output_path(&a);
     require(job_is_shard_path(&a, path, &shard) == (shard.count > 0), "misread the name", path);
 
@@ -61,6 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (config) {
         if (!config->has_seed)
             config_set_seed(config, 1);
+        free(config_warnings(config));
         check_round_trip(config, shard);
     }
     config_free(config);
