@@ -28,14 +28,14 @@ struct size_config {
     uint64_t thermalize, sweeps;
     uint64_t measure_every; /* 0 in a quench */
     uint64_t replicas;
-    uint64_t flips; /* sweeps between them, 0 for none, or AUTOMATIC where the chains differ */
+    uint64_t flips; /* sweeps between them, 0 for none, or AUTOMATIC: see job_flip_interval */
 };
 
 /* The table in keys.c fills the fields of both. */
 struct config {
     struct values sides;
     size_t n_sizes;
-    struct size_config *sizes;
+    struct size_config *sizes, general; /* the latter as the general sections have it */
     enum ising_start start; /* ISING_DEFAULT_START only where the chains differ: see chain_start */
     char *start_file;       /* NULL unless ISING_GIVEN */
 
@@ -56,12 +56,18 @@ struct config {
     uint64_t snapshot_every;   /* sweeps or, in a quench, measurements; 0 for none */
     double checkpoint_seconds; /* 0 if not given: 60, or longer where that costs over 1% */
 
-    struct values log_sweeps;  /* the times of a quench, up to ISING_MAX_SWEEPS */
-    struct settings *settings; /* the text that all of the above was read from */
+    struct values log_sweeps; /* the times of a quench, up to ISING_MAX_SWEEPS */
+
+    const char *name; /* for messages */
+    bool is_stored;   /* in an output, by this or an earlier release */
+    bool disorder_inherited;
+    struct setting *sections[ISING_MAX_L + 1]; /* by side: NULL, or a place for each key */
+    size_t listed_values, n_kept;
+    void **kept; /* all its memory */
 };
 
-#define FOR_EACH_SIZE(it, config)                                                                 \
-    for (struct size_config * (it) = (config)->sizes; (it) < (config)->sizes + (config)->n_sizes; \
+#define FOR_EACH_SIZE(it, config)                                                              \
+    for (struct size_config *it = (config)->sizes; (it) < (config)->sizes + (config)->n_sizes; \
          (it)++)
 
 /* Reads the text of a file, then applies `--set` arguments ("section.key=value"). `output` is the
@@ -81,23 +87,25 @@ char *config_text(const struct config *config);
 /* Gives a config without run.seed one that was drawn or read back; model.disorder_seed follows. */
 void config_set_seed(struct config *config, uint64_t seed);
 
-/* Gives a config the keys that it leaves out and whose defaults the saved run of one size may not
- * have had: run.seed, and that size's run.flip_every. Jobs that were made from `config` before must
- * be made again. */
+/* After either of these, jobs must be made again. The first gives a config the keys that it leaves
+ * out and that a saved run may have had otherwise: run.seed, and that size's run.flip_every. */
 void config_resume_from(struct config *config, const struct config *stored, int side);
-
-/* For lattice.start = FILE: takes the disorder keys that `config` leaves out
- * from the source's stored config or, on resuming, from the run's own. Refuses keys that would give
- * other disorder. Jobs that were made from `config` before must be made again. */
+/* For lattice.start = FILE: takes the disorder keys that it leaves out from the source's config or,
+ * on resuming, from the run's own. Refuses keys that would give other disorder. */
 bool config_inherit_disorder(struct config *config, const struct config *source,
                              struct error *error);
 
+/* Refuses a key that is missing or has no effect, keys in conflict, or too much work. */
+bool config_check_rules(const struct config *config, struct error *error);
 /* For free(), or NULL: a line for each key that does nothing yet, but would with more sweeps or
  * other sizes. */
 char *config_warnings(const struct config *config);
 
+/* For free(): data/<config name>.h5, with each --set value that makes it another run. */
+char *config_default_output(const struct config *config);
+
 /* NULL if the config does not have that size. */
-const struct size_config *config_size(const struct config *config, int side);
+struct size_config *config_size(const struct config *config, int side);
 
 /* For free(): the table of keys, for --help. */
 char *config_help(void);

@@ -28,19 +28,19 @@ char *config_help(void)
     return help;
 }
 
-static void append_section(char **text, const struct settings *settings, int side)
+static void append_section(char **text, const struct config *config, const struct size_config *size)
 {
     const char *section = NULL;
     FOR_EACH_KEY(key) {
-        const struct setting *setting = settings_at(settings, key->label, side);
-        if (!setting || setting->key != key || setting_is_shadowed(settings, setting))
+        const struct setting *setting = setting_at(config, key->label, size->side);
+        if (!setting || setting->key != key || setting_is_shadowed(config, setting))
             continue;
-        if (side && !section)
-            text_append(text, "\n[L=%d]\n", side);
-        else if (!side && (!section || strcmp(section, key->section) != 0))
+        if (size->side && !section)
+            text_append(text, "\n[L=%d]\n", size->side);
+        else if (!size->side && (!section || strcmp(section, key->section) != 0))
             text_append(text, "%s[%s]\n", section ? "\n" : "", key->section);
         section = key->section;
-        char *value = value_text(key, &setting->value);
+        char *value = value_text(record_of(config, size, key), key);
         text_append(text, "%s = %s\n", key->name, value);
         free(value);
     }
@@ -49,81 +49,57 @@ static void append_section(char **text, const struct settings *settings, int sid
 char *config_text(const struct config *config)
 {
     char *text = NULL;
-    append_section(&text, config->settings, 0);
+    append_section(&text, config, &config->general);
     FOR_EACH_SIZE(size, config)
-        append_section(&text, config->settings, size->side);
+        append_section(&text, config, size);
     return text;
 }
 
-/* Adds "key (a against b)" if the two differ, and frees them. */
-static void note(char **differences, const char *label, char *a, char *b)
+/* Adds "key (a against b)" if the two differ, and returns whether they do. Frees them. */
+static bool note(char **differences, const char *label, char *a, char *b)
 {
-    if (strcmp(a, b) != 0)
+    bool differ = strcmp(a, b) != 0;
+    if (differ)
         text_append(differences, "%s%s (%s against %s)", *differences ? ", " : "", label, a, b);
     free(a);
     free(b);
-}
-
-static size_t common_start(struct values a, struct values b)
-{
-    size_t count = 0;
-    while (count < a.count && count < b.count && a.of[count] == b.of[count])
-        count++;
-    return count;
-}
-
-static struct values list_of(const struct job *job, const struct key *key)
-{
-    const char *record = key->per_size ? (const char *)job->size : (const char *)job->config;
-    return *(const struct values *)(record + key->offset);
-}
-
-static bool lists_differ(const struct job *a, const struct job *b, const struct key *key)
-{
-    struct values ours = list_of(a, key), theirs = list_of(b, key);
-    return ours.count != theirs.count || common_start(ours, theirs) < ours.count;
+    return differ;
 }
 
 /* A long list is shown by the place where it parts from the other. */
-static char *list_against(const struct key *key, struct values list, struct values other)
+static char *long_list_text(struct values list, struct values other)
 {
-    size_t place = common_start(list, other);
-    if (list.count <= LONGEST_LIST_SHOWN)
-        return value_text(key, &(struct value){.list = list});
-    if (list.count != other.count || place == list.count)
-        return text_format("%zu values", list.count);
-    return text_format("%s in place %zu", number_format(list.of[place]).text, place + 1);
-}
-
-/* T and beta are noted once: as b has them typed, unless only the other of the two differs. */
-static void note_lists(char **differences, const struct job *a, const struct job *b,
-                       const struct key *key)
-{
-    const struct setting *typed = settings_for(b->config->settings, key->label, b->size->side);
-    if (typed && typed->key != key)
-        return;
-    if (key->reciprocal && !lists_differ(a, b, key))
-        key = key_labelled(key->reciprocal);
-    if (lists_differ(a, b, key))
-        note(differences, key->label, list_against(key, list_of(a, key), list_of(b, key)),
-             list_against(key, list_of(b, key), list_of(a, key)));
+    for (size_t i = 0; i < list.count && list.count == other.count; i++)
+        if (list.of[i] != other.of[i])
+            return text_format("%s in place %zu", number_format(list.of[i]).text, i + 1);
+    return text_format("%zu values", list.count);
 }
 
 /* What a key comes to for this job alone. */
-static char *text_for(const struct job *job, const struct key *key)
+static char *text_for(const struct job *job, const struct job *other, const struct key *key)
 {
-    const struct setting *setting =
-        settings_for(job->config->settings, key->label, job->size->side);
-    if (!setting)
+    const struct config *config = job->config;
+    const void *record = record_of(config, job->size, key);
+    if (!setting_for(config, key->label, job->size->side))
         return text_format("none");
-    struct value value = setting->value;
-    if (key_is(key, "lattice.start"))
-        value.whole = job->config->start;
+    if (key_is(key, "lattice.L"))
+        return text_format("%d", job->size->side);
     if (key_is(key, "run.flip_every"))
-        value.whole = job->size->flips;
+        return value_text(&(struct size_config){.flips = common_flips(config, job->size)}, key);
     if (key->takes_options)
-        value.whole &= job->series;
-    return value_text(key, &value);
+        return options_text(config->observables & job->series, " ");
+    if (key->kind == KIND_LIST &&
+        FIELD(struct values, record, key->offset).count > LONGEST_LIST_SHOWN)
+        return long_list_text(
+            FIELD(struct values, record, key->offset),
+            FIELD(struct values, record_of(other->config, other->size, key), key->offset));
+    return value_text(record, key);
+}
+
+static bool note_key(char **differences, const struct job *a, const struct job *b,
+                     const struct key *key)
+{
+    return note(differences, key->label, text_for(a, b, key), text_for(b, a, key));
 }
 
 static bool is_overlooked(const struct job *a, const struct job *b, const struct key *key,
@@ -133,6 +109,8 @@ static bool is_overlooked(const struct job *a, const struct job *b, const struct
         return overlook & OVERLOOK_SWEEPS;
     if (key_is(key, "lattice.start"))
         return overlook & OVERLOOK_START_PATH && a->config->start_file && b->config->start_file;
+    if (key->reciprocal) /* the two are noted once, as b has them typed */
+        return setting_for(b->config, key->label, b->size->side)->key != key;
     return key->is_incidental;
 }
 
@@ -146,15 +124,11 @@ static char *share_text(const struct job *job)
 char *job_differences(const struct job *a, const struct job *b, unsigned overlook)
 {
     char *differences = NULL;
-    FOR_EACH_KEY(key) {
-        if (key_is(key, "lattice.L"))
-            note(&differences, key->label, text_format("%d", a->size->side),
-                 text_format("%d", b->size->side));
-        else if (key->kind == KIND_LIST)
-            note_lists(&differences, a, b, key);
-        else if (!is_overlooked(a, b, key, overlook))
-            note(&differences, key->label, text_for(a, key), text_for(b, key));
-    }
+    FOR_EACH_KEY(key)
+        if (!is_overlooked(a, b, key, overlook) && !note_key(&differences, a, b, key) &&
+            key->reciprocal)
+            note_key(&differences, a, b,
+                     key_labelled(key->reciprocal)); /* it may round otherwise */
     if (!differences && !(overlook & OVERLOOK_SHARD))
         note(&differences, "the share of --shard", share_text(a), share_text(b));
     return differences;

@@ -1,12 +1,12 @@
 #include "config/keys.h"
 
+#include "integers.h"
 #include "number.h"
 #include "text.h"
 
 #include <assert.h>
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 // clang-format off
 #define KEY(section, name) section, name, section "." name
@@ -17,6 +17,7 @@
 #define IN_SIZE(field)                                                                 \
     offsetof(struct size_config, field), KIND_OF(((struct size_config *)NULL)->field), \
         .per_size = true
+#define PATH(field) .path = offsetof(struct config, field)
 #define WHOLE(min, max) .min_whole = (min), .max_whole = (max)
 #define REAL(min, max) .min_real = (min), .max_real = (max)
 
@@ -26,9 +27,9 @@
 static struct key rows[] = {
     {KEY("lattice", "L"), IN_CONFIG(sides), WHOLE(ISING_MIN_L, ISING_MAX_L), .is_required = true,
      .help = "side, 4 to 2048; a list gives a file each; required"},
-    {KEY("lattice", "start"), IN_CONFIG(start_file),
+    {KEY("lattice", "start"), IN_CONFIG(start), PATH(start_file), .fallback = "auto",
      .words = {[ISING_DEFAULT_START] = "auto", [ISING_COLD] = "cold", [ISING_HOT] = "hot"},
-     .help = "cold, hot or an output file (auto: hot with disorder)"},
+     .help = "cold, hot or an output file; auto is hot with disorder"},
     [KEYS_BEFORE_PARAMETERS + PARAMETER_T] =
     {KEY("model", "T"), IN_SIZE(T), REAL(0, 1e100), .is_required = true, .reciprocal = "model.beta",
      .help = "temperature: a value, a list or first:last:count"},
@@ -40,11 +41,11 @@ static struct key rows[] = {
     {KEY("model", "disorder_seed"), IN_CONFIG(disorder_seed), WHOLE(0, UINT64_MAX),
      .help = "seed of the disorder (run.seed)"},
     {KEY("run", "thermalize"), IN_SIZE(thermalize), WHOLE(0, ISING_MAX_SWEEPS), .is_required = true,
-     .help = "sweeps before measurement; required"},
+     .in_quench = "0", .help = "sweeps before measurement; required"},
     {KEY("run", "sweeps"), IN_SIZE(sweeps), WHOLE(0, ISING_MAX_SWEEPS), .is_required = true,
      .help = "sweeps during measurement; required; raise to extend"},
     {KEY("run", "measure_every"), IN_SIZE(measure_every), WHOLE(1, ISING_MAX_SWEEPS),
-     .fallback = "10", .help = "sweeps between measurements"},
+     .fallback = "10", .in_quench = "", .help = "sweeps between measurements"},
     {KEY("run", "log_times"), IN_CONFIG(log_times), WHOLE(0, 1000), .fallback = "0",
      .help = "a quench, with this many measurements per decade"},
     {KEY("run", "replicas"), IN_SIZE(replicas), WHOLE(1, MAX_CHAINS), .fallback = "1",
@@ -56,8 +57,9 @@ static struct key rows[] = {
      .help = "metropolis or heatbath"},
     {KEY("run", "exchange_every"), IN_CONFIG(exchange_every), WHOLE(0, ISING_MAX_SWEEPS),
      .fallback = "0", .help = "sweeps between tempering swaps; 0 is off"},
-    {KEY("run", "flip_every"), IN_SIZE(flips), WHOLE(0, ISING_MAX_SWEEPS), .takes_auto = true,
-     .help = "sweeps between whole-lattice flips (auto: on in a field)"},
+    {KEY("run", "flip_every"), IN_SIZE(flips), WHOLE(0, ISING_MAX_SWEEPS), .words = {"auto"},
+     .automatic = AUTOMATIC, .fallback = "auto",
+     .help = "sweeps between whole-lattice flips; auto is on in a field"},
     {KEY("run", "observables"), IN_CONFIG(observables), .takes_options = true, .words = {"none"},
      .help = " or none (overlap for disordered replicas)"},
     {KEY("run", "backend"), IN_CONFIG(backend), .is_incidental = true, .fallback = "auto",
@@ -67,10 +69,11 @@ static struct key rows[] = {
      .is_incidental = true, .fallback = "auto", .help = "threads of the CPU back end"},
     {KEY("run", "time_limit"), IN_CONFIG(time_limit), REAL(0, 1e9), .is_incidental = true,
      .fallback = "0", .help = "seconds; save and exit 75 before it; 0 is none"},
-    {KEY("output", "file"), IN_CONFIG(output_file), .is_incidental = true,
+    {KEY("output", "file"), IN_CONFIG(output_file), PATH(output_file), .is_incidental = true,
      .help = "where to write (data/<config name><--set values>.h5)"},
     {KEY("output", "snapshot_every"), IN_CONFIG(snapshot_every), WHOLE(0, ISING_MAX_SWEEPS),
-     .fallback = "0", .help = "sweeps between snapshots; 0 is final lattices only"},
+     .fallback = "0", .in_quench = "1",
+     .help = "sweeps between snapshots; 0 is final lattices only"},
     {KEY("output", "checkpoint_seconds"), IN_CONFIG(checkpoint_seconds), REAL(1e-6, 1e9),
      .is_incidental = true, .help = "between checkpoints (60, more if that costs over 1%)"},
 };
@@ -120,9 +123,8 @@ static size_t edit_distance(const char *a, const char *b)
         for (size_t j = 0; j < length_b; j++) {
             size_t replace =
                 diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]));
-            size_t skip = 1 + (costs[j] < costs[j + 1] ? costs[j] : costs[j + 1]);
             diagonal = costs[j + 1];
-            costs[j + 1] = replace < skip ? replace : skip;
+            costs[j + 1] = least(replace, 1 + least(costs[j], costs[j + 1]));
         }
     }
     return costs[length_b];
@@ -136,21 +138,21 @@ static const struct key *nearest_key(const char *section, const char *name)
         {"side", "lattice.L"},      {"length", "lattice.L"},     {"field", "model.h"},
         {"steps", "run.sweeps"},    {"warmup", "run.thermalize"}};
     const struct key *nearest = keys;
-    size_t least = SIZE_MAX;
+    size_t nearest_distance = SIZE_MAX;
     FOR_EACH_KEY(key) {
         size_t distance =
             2 * edit_distance(name, key->name) + (strcasecmp(section, key->section) != 0);
         if (strlen(name) >= 3 && strncasecmp(name, key->name, strlen(name)) == 0 && distance > 2)
             distance = 2; /* an abbreviation */
-        if (distance < least) {
-            least = distance;
+        if (distance < nearest_distance) {
+            nearest_distance = distance;
             nearest = key;
         }
     }
     for (size_t i = 0; i < sizeof meanings / sizeof meanings[0]; i++) {
         size_t distance = 2 * edit_distance(name, meanings[i][0]);
-        if (distance < least) {
-            least = distance;
+        if (distance < nearest_distance) {
+            nearest_distance = distance;
             nearest = key_labelled(meanings[i][1]);
         }
     }

@@ -17,13 +17,15 @@ struct key {
     bool per_size; /* its field is in struct size_config, and it may stand in a section [L=...] */
     bool is_required;
     bool is_incidental; /* it changes no data */
-    bool takes_auto;    /* a whole number, or "auto" for AUTOMATIC */
     bool takes_options; /* those of the table of observables, which give a set of series */
     uint64_t min_whole, max_whole; /* a list that has these holds whole numbers */
     double min_real, max_real;
-    const char *words[MAX_WORDS]; /* each stands for its index, in a key of any kind */
+    const char *words[MAX_WORDS]; /* of an enum; or the one that a whole number takes ... */
+    uint64_t automatic;           /* ... and the value that this stands for */
+    size_t path;                  /* the offset of a field for any other text, as a path */
     const char *reciprocal;       /* the label of a list that may be given in its place */
-    const char *fallback; /* the default, or NULL where there is none or it depends on other keys */
+    const char *fallback;  /* the default, or NULL where there is none or config.c finds it */
+    const char *in_quench; /* the default there, if it is another; "" for none */
     const char *help;
 };
 

@@ -1,17 +1,19 @@
-#include "config/names.h"
-
+/* The names of output files. */
 #include "config/plan.h"
+#include "config/settings.h"
 #include "system/hash.h"
 #include "text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MAX_VALUE_BYTES 40
 #define MAX_SUFFIX_BYTES 120
 #define SHARD_MARK "_shard"
+#define SHARD_FORMAT SHARD_MARK "%" PRIu32 "of%" PRIu32
 
 /* Keeps the start of `text`, which it frees, and lets a hash of `identity` stand for the rest. */
 static char *abridged(char *text, int kept, const char *identity)
@@ -42,9 +44,9 @@ static char *name_part(const char *text, size_t length)
 }
 
 /* The value as it was typed, so that a shell loop can spell the name from its own variable. */
-static char *value_part(const struct setting *setting)
+static char *value_part(const struct config *config, const struct setting *setting)
 {
-    const char *path = setting->value.path;
+    const char *path = setting->key->path ? FIELD(char *, config, setting->key->path) : NULL;
     if (path) {
         const char *name = basename(path);
         char *stem = name_part(name, (size_t)(path_extension(path) - name));
@@ -56,35 +58,28 @@ static char *value_part(const struct setting *setting)
     return strlen(part) > MAX_VALUE_BYTES ? abridged(part, MAX_VALUE_BYTES / 2, part) : part;
 }
 
-static void append_setting(char **suffix, const struct setting *setting)
-{
-    const struct key *key = setting->key;
-    /* More sweeps extend a run, and are not another one. */
-    if (setting->origin != FROM_SET || key->is_incidental || key_is(key, "run.sweeps") ||
-        key_is(key, "lattice.L"))
-        return;
-    char *part = value_part(setting);
-    if (setting->side)
-        text_append(suffix, "_L%d-%s%s", setting->side, key->name, part);
-    else
-        text_append(suffix, "_%s%s", key->name, part);
-    free(part);
-}
-
-char *default_output_path(const struct settings *settings)
+char *config_default_output(const struct config *config)
 {
     char *suffix = text_format("%s", "");
-    FOR_EACH_SETTING(setting, settings)
-        append_setting(&suffix, setting);
+    FOR_EACH_SETTING(setting, config) {
+        const struct key *key = setting->key;
+        /* More sweeps extend a run, and are not another one. */
+        if (setting->origin != FROM_SET || key->is_incidental || key_is(key, "run.sweeps") ||
+            key_is(key, "lattice.L"))
+            continue;
+        char *part = value_part(config, setting);
+        text_append(&suffix, setting->side ? "_L%d-" : "_", setting->side);
+        text_append(&suffix, "%s%s", key->name, part);
+        free(part);
+    }
     if (strlen(suffix) > MAX_SUFFIX_BYTES)
         suffix = abridged(suffix, MAX_SUFFIX_BYTES / 2, suffix);
 
     /* Last, where a list puts it: one size that is picked out of a list keeps its file. */
-    const struct setting *sides = settings_at(settings, "lattice.L", 0);
-    if (sides->origin == FROM_SET && sides->value.list.count == 1)
-        text_append(&suffix, "_L%d", (int)sides->value.list.of[0]);
+    if (setting_at(config, "lattice.L", 0)->origin == FROM_SET && config->n_sizes == 1)
+        text_append(&suffix, "_L%d", config->sizes->side);
 
-    const char *name = basename(settings->name);
+    const char *name = basename(config->name);
     char *path = text_format("data/%.*s%s.h5", (int)(path_extension(name) - name), name, suffix);
     free(suffix);
     return path;
@@ -97,7 +92,7 @@ char *output_path(const char *base, int side, struct shard shard)
     if (side)
         text_append(&path, "_L%d", side);
     if (shard.count)
-        text_append(&path, SHARD_MARK "%" PRIu32 "of%" PRIu32, shard.index, shard.count);
+        text_append(&path, SHARD_FORMAT, shard.index, shard.count);
     text_append(&path, "%s", extension);
     return path;
 }
@@ -111,12 +106,9 @@ char *job_output_path(const struct job *job)
 bool job_is_shard_path(const struct job *job, const char *path, struct shard *shard)
 {
     for (const char *mark = strstr(path, SHARD_MARK); mark; mark = strstr(mark + 1, SHARD_MARK)) {
-        char *end = NULL;
         struct job sibling = *job;
-        sibling.shard.index = (uint32_t)strtoul(mark + strlen(SHARD_MARK), &end, 10);
-        if (strncmp(end, "of", 2) != 0)
+        if (sscanf(mark, SHARD_FORMAT, &sibling.shard.index, &sibling.shard.count) != 2)
             continue;
-        sibling.shard.count = (uint32_t)strtoul(end + 2, NULL, 10);
         char *expected = job_output_path(&sibling);
         bool matches = sibling.shard.index < sibling.shard.count && strcmp(path, expected) == 0;
         free(expected);

@@ -2,6 +2,7 @@
 
 #include "config/shares.h"
 #include "fail.h"
+#include "integers.h"
 #include "system/packed.h"
 
 #include <assert.h>
@@ -25,11 +26,6 @@ struct ising_chain richest_chain(const struct config *config)
     return extreme_chain(config, false);
 }
 
-struct ising_chain plainest_chain(const struct config *config)
-{
-    return extreme_chain(config, true);
-}
-
 bool config_has_disorder(const struct config *config)
 {
     struct ising_chain richest = richest_chain(config);
@@ -44,9 +40,19 @@ bool config_has_replicas(const struct config *config)
     return false;
 }
 
-unsigned series_with_partners(const struct config *config)
+enum ising_start common_start(const struct config *config)
 {
-    return config->observables & ~series_possible(~(unsigned)NEEDS_PARTNER);
+    struct ising_spec spec = {.start = config->start};
+    struct ising_chain richest = richest_chain(config), plainest = extreme_chain(config, true);
+    enum ising_start start = chain_start(&spec, &richest);
+    return start == chain_start(&spec, &plainest) ? start : ISING_DEFAULT_START;
+}
+
+uint64_t common_flips(const struct config *config, const struct size_config *size)
+{
+    struct job job = {config, .size = size};
+    uint64_t flips = job_flip_interval(&job, richest_chain(config));
+    return flips == job_flip_interval(&job, extreme_chain(config, true)) ? flips : AUTOMATIC;
 }
 
 static unsigned series_of(const struct config *config, const struct size_config *size)
@@ -65,7 +71,8 @@ static size_t ladder_length(const struct config *config, const struct size_confi
 
 static size_t group_chains(const struct config *config, const struct size_config *size)
 {
-    return ladder_length(config, size) * (series_with_partners(config) ? size->replicas : 1);
+    return ladder_length(config, size) *
+           (config->observables & SERIES_WITH_PARTNER ? size->replicas : 1);
 }
 
 double size_chains(const struct config *config, const struct size_config *size)
@@ -83,7 +90,7 @@ static struct schedule schedule_of(const struct config *config, const struct siz
         return (struct schedule){0};
     if (!config->log_times)
         return (struct schedule){size->sweeps / every, size->thermalize + every, every, NULL};
-    struct schedule endless = {(config->log_sweeps.count + every - 1) / every, 0, every,
+    struct schedule endless = {divide_up(config->log_sweeps.count, every), 0, every,
                                config->log_sweeps.of};
     endless.count = schedule_count_through(&endless, size->sweeps);
     return endless;
@@ -153,10 +160,17 @@ struct ising_chain job_chain(const struct job *job, size_t i)
     return chain;
 }
 
+/* As a spec says it, where 0 leaves it to the library. */
+static uint64_t flip_every(const struct job *job)
+{
+    if (!job->size->flips || job->config->log_times)
+        return ISING_NEVER;
+    return job->size->flips == AUTOMATIC ? 0 : job->size->flips;
+}
+
 struct ising_spec job_spec(const struct job *job, const struct ising_chain *chains, size_t count)
 {
     const struct config *config = job->config;
-    uint64_t flips = job->size->flips;
     return (struct ising_spec){
         .system = {job->size->side, config->disorder_seed},
         .n_chains = count,
@@ -165,9 +179,7 @@ struct ising_spec job_spec(const struct job *job, const struct ising_chain *chai
         .update = config->update,
         .start = config->start,
         .exchange_every = config->exchange_every,
-        .flip_every = flips == AUTOMATIC ? 0
-                      : flips            ? flips
-                                         : ISING_NEVER,
+        .flip_every = flip_every(job),
         .rungs = ladder_length(config, job->size),
         .replicas = job->group_chains / ladder_length(config, job->size),
         .recorded = job->series,
@@ -178,7 +190,7 @@ struct ising_spec job_spec(const struct job *job, const struct ising_chain *chai
 
 uint64_t job_flip_interval(const struct job *job, struct ising_chain chain)
 {
-    struct ising_spec spec = job_spec(job, &chain, 1);
+    struct ising_spec spec = {.system.L = job->size->side, .flip_every = flip_every(job)};
     return ising_flip_interval(&spec, &chain);
 }
 

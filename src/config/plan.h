@@ -15,6 +15,7 @@
 #include "schedule.h"
 
 #define MAX_SHARDS 100000
+#define SERIES_WITH_PARTNER (~series_possible(~(unsigned)NEEDS_PARTNER))
 
 struct shard {
     uint32_t index, count; /* K and N */
@@ -38,15 +39,15 @@ struct job {
     struct schedule measurements, snapshots;
 };
 
-/* The chain of a config that leaves the fewest parameters at their defaults, or the most; it has no
- * temperature. Every term of H that any chain has, the first has; and the second only those that
- * all have. */
+/* The chain that leaves the fewest parameters at their defaults, and so has every term of H that
+ * any chain has. It has no temperature. */
 struct ising_chain richest_chain(const struct config *config);
-struct ising_chain plainest_chain(const struct config *config);
 bool config_has_disorder(const struct config *config);
 bool config_has_replicas(const struct config *config);
-/* Those that the config asks for and that are measured between replicas. */
-unsigned series_with_partners(const struct config *config);
+/* The start or the flips that the library gives to all chains alike; or else, where it goes chain
+ * by chain, ISING_DEFAULT_START or AUTOMATIC. */
+enum ising_start common_start(const struct config *config);
+uint64_t common_flips(const struct config *config, const struct size_config *size);
 /* A real number, since it may be far beyond the limit. */
 double size_chains(const struct config *config, const struct size_config *size);
 

@@ -1,226 +1,183 @@
-#include "config/rules.h"
-
+/* What the keys of a config demand of one another, and the limits on the work that they ask for. */
 #include "batch.h"
 #include "config/plan.h"
 #include "config/settings.h"
 #include "text.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool blame(const struct config *config, const char *label, int side, struct error *error)
+struct check {
+    const struct config *config;
+    const struct size_config *size;
+    struct error *error;
+};
+
+/* Returns `holds`. If it is false, the error is laid on that key, or on the file if `label` is
+ * NULL. */
+__attribute__((format(printf, 4, 5))) static bool
+require(struct check at, bool holds, const char *label, const char *format, ...)
 {
-    return setting_blame(config->settings, settings_for(config->settings, label, side), error);
+    if (holds)
+        return true;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(at.error->text, sizeof at.error->text, format, arguments);
+    va_end(arguments);
+    if (!label)
+        return error_prefix(at.error, "%s: ", at.config->name);
+    return setting_blame(at.config, setting_for(at.config, label, at.size->side), at.error);
 }
 
-static bool object(const struct config *config, const char *label, int side, const char *cause,
-                   struct error *error)
+static bool check_present(struct check at)
 {
-    error_set(error, "%s", cause);
-    return blame(config, label, side, error);
-}
-
-static bool check_present(const struct config *config, int side, struct error *error)
-{
+    int side = at.size->side;
     FOR_EACH_KEY(key) {
-        if (!key->is_required || settings_for(config->settings, key->label, side))
+        if (!key->is_required || setting_for(at.config, key->label, side))
             continue;
-        error_set(error, "is missing; add it under [%s]", key->section);
-        if (config->n_sizes > 1)
-            error_set(error, "is missing for L = %d; add it under [%s] or [L=%d]", side,
+        error_set(at.error, "is missing; add it under [%s]", key->section);
+        if (at.config->n_sizes > 1)
+            error_set(at.error, "is missing for L = %d; add it under [%s] or [L=%d]", side,
                       key->section, side);
         if (key->reciprocal)
-            error_prefix(error, "or %s ", key->reciprocal);
-        return error_prefix(error, "%s: %s ", config->settings->name, key->label);
+            error_prefix(at.error, "or %s ", key->reciprocal);
+        return error_prefix(at.error, "%s: %s ", at.config->name, key->label);
     }
     return true;
 }
 
-static bool check_disorder(const struct config *config, struct error *error)
+static bool check_effects(struct check at)
 {
-    bool may_inherit = config->start == ISING_GIVEN && !config->settings->disorder_inherited;
-    bool has_samples = config->samples > 1;
-    if (config_has_disorder(config) || may_inherit ||
-        (!has_samples && !settings_at(config->settings, "model.disorder_seed", 0)))
-        return true;
-    char *labels = NULL;
+    const struct config *config = at.config;
+    bool may_inherit = config->start == ISING_GIVEN && !config->disorder_inherited;
+    bool has_samples = config_has_disorder(config) || may_inherit;
+    unsigned of_pairs = config->observables & SERIES_WITH_PARTNER;
+    char *disorders = NULL, *options = options_text(of_pairs, " or ");
     FOR_EACH_LIST(id)
         if (parameters[id].is_disorder)
-            text_append(&labels, "%s%s", labels ? " or " : "", parameter_label(id));
-    error_set(error, "has no effect without %s; %s", labels,
-              has_samples ? "for independent chains use run.replicas" : "remove it");
-    free(labels);
-    return blame(config, has_samples ? "model.samples" : "model.disorder_seed", 0, error);
-}
-
-static bool check_partners(const struct config *config, struct error *error)
-{
-    if (!series_with_partners(config) || config_has_replicas(config))
-        return true;
-    char *options = options_text(series_with_partners(config), " or ");
-    error_set(error, "%s has no effect with one replica; set run.replicas to 2 or more", options);
+            text_append(&disorders, "%s%s", disorders ? " or " : "", parameter_label(id));
+    bool holds =
+        require(at, has_samples || config->samples == 1, "model.samples",
+                "has no effect without %s; for independent chains use run.replicas", disorders) &&
+        require(at, has_samples || !setting_at(config, "model.disorder_seed", 0),
+                "model.disorder_seed", "has no effect without %s; remove it", disorders) &&
+        require(at, !of_pairs || config_has_replicas(config), "run.observables",
+                "%s has no effect with one replica; set run.replicas to 2 or more", options);
+    free(disorders);
     free(options);
-    return blame(config, "run.observables", 0, error);
+    /* In the file, a key that every size overrides serves those that --set lattice.L may add. */
+    FOR_EACH_SETTING(setting, config)
+        if (holds && setting->origin == FROM_SET)
+            holds = require(at, !setting_is_shadowed(config, setting), setting->key->label,
+                            "has no effect, since every size has its own; use --set L=%d.%s=...",
+                            config->sizes->side, setting->key->name);
+    return holds;
 }
 
-/* A --set that every size overrides would pass unnoticed. In the file, the same key serves the
- * sizes that a later --set lattice.L may add. */
-static bool check_overrides_are_used(const struct config *config, struct error *error)
+static bool check_quench(struct check at)
 {
-    FOR_EACH_SETTING(setting, config->settings) {
-        if (setting->origin == FROM_SET && setting_is_shadowed(config->settings, setting)) {
-            error_set(error, "has no effect, since every size has its own; use --set L=%d.%s=...",
-                      config->sizes->side, setting->key->name);
-            return setting_blame(config->settings, setting, error);
-        }
-    }
-    return true;
+    return require(at, !at.size->thermalize, "run.thermalize",
+                   "a quench (run.log_times) has no thermalisation; remove the key") &&
+           require(at, at.size->sweeps, "run.sweeps",
+                   "a quench (run.log_times) needs at least one sweep") &&
+           require(at, !at.size->measure_every, "run.measure_every",
+                   "has no effect in a quench, where run.log_times sets the times; remove it") &&
+           require(at, at.config->start == ISING_HOT, "lattice.start",
+                   "a quench (run.log_times) starts hot; remove the key") &&
+           require(at, !at.config->exchange_every, "run.exchange_every",
+                   "a quench (run.log_times) cannot use tempering; remove one of them") &&
+           require(at, !at.size->flips || at.size->flips == AUTOMATIC, "run.flip_every",
+                   "flips would spoil the dynamics of a quench (run.log_times); remove the key");
 }
 
-static bool check_quench(const struct config *config, const struct size_config *size,
-                         struct error *error)
+static bool check_limit(struct check at, double amount, uint64_t limit, const char *what)
 {
-    const struct {
-        bool is_broken;
-        const char *label, *cause;
-    } demands[] = {
-        {size->thermalize, "run.thermalize",
-         "a quench (run.log_times) has no thermalisation; remove the key"},
-        {!size->sweeps, "run.sweeps", "a quench (run.log_times) needs at least one sweep"},
-        {size->measure_every, "run.measure_every",
-         "has no effect in a quench, where run.log_times sets the times; remove it"},
-        {config->start != ISING_HOT, "lattice.start",
-         "a quench (run.log_times) starts hot; remove the key"},
-        {config->exchange_every, "run.exchange_every",
-         "a quench (run.log_times) cannot use tempering; remove one of them"},
-        {size->flips, "run.flip_every",
-         "flips would spoil the dynamics of a quench (run.log_times); remove the key"},
-    };
-    for (size_t i = 0; i < sizeof demands / sizeof *demands && config->log_times; i++)
-        if (demands[i].is_broken)
-            return object(config, demands[i].label, size->side, demands[i].cause, error);
-    return true;
+    return require(at, amount <= (double)limit, NULL, "L = %d has %.15g %s; the limit is %" PRIu64,
+                   at.size->side, amount, what, limit);
 }
 
-static bool check_measures(const struct job *job, struct error *error)
-{
-    if (job->measurements.count || job->snapshots.count || job->config->settings->is_stored)
-        return true;
-    error_set(error,
-              "%" PRIu64 " is less than run.measure_every = %" PRIu64 ", so the run would measure "
-              "nothing; raise the one or lower the other",
-              job->size->sweeps, job->size->measure_every);
-    return blame(job->config, "run.sweeps", job->size->side, error);
-}
-
-/* The library knows which temperatures its update and moves can serve. */
-static bool check_temperatures(const struct job *job, struct error *error)
-{
-    const struct size_config *size = job->size;
-    if (job->config->exchange_every && size->T.count < 2)
-        return object(job->config, "run.exchange_every", 0,
-                      "has no effect with one temperature; tempering needs a list of T", error);
-    struct ising_chain chain = richest_chain(job->config);
-    struct ising_spec spec = job_spec(job, &chain, 1);
-    for (size_t i = 0; i < size->T.count; i++) {
-        chain.T = size->T.of[i];
-        chain.beta = size->beta.of[i];
-        if (!check_chain(&spec, &chain, error->text))
-            return blame(job->config, "model.T", size->side, error);
-    }
-    return true;
-}
-
-static bool check_limit(const struct config *config, int side, double amount, uint64_t limit,
-                        const char *what, struct error *error)
-{
-    return amount <= (double)limit ||
-           error_set(error, "%s: L = %d has %.15g %s; the limit is %" PRIu64,
-                     config->settings->name, side, amount, what, limit);
-}
-
-static bool check_chain_count(const struct config *config, const struct size_config *size,
-                              struct error *error)
+static bool check_chains(struct check at)
 {
     char *what = text_format("chains (model.T");
     FOR_EACH_LIST(id)
-        if (config->lists[id].count > 1)
+        if (at.config->lists[id].count > 1)
             text_append(&what, " x %s", parameter_label(id));
     text_append(&what, " x model.samples x run.replicas)");
-    bool fits = check_limit(config, size->side, size_chains(config, size), MAX_CHAINS, what, error);
+    bool fits = check_limit(at, size_chains(at.config, at.size), MAX_CHAINS, what);
     free(what);
-    return fits;
+    return fits &&
+           require(at, !at.config->exchange_every || at.size->T.count > 1, "run.exchange_every",
+                   "has no effect with one temperature; tempering needs a list of T");
 }
 
-static bool check_limits(const struct job *job, struct error *error)
+static bool check_job(struct check at)
 {
-    const struct config *config = job->config;
-    int side = job->size->side;
-    double chains = (double)job->run_chains;
-    return check_limit(config, side, (double)job->total_sweeps, ISING_MAX_SWEEPS,
-                       "sweeps (run.thermalize + run.sweeps)", error) &&
-           check_limit(config, side, (double)job->group_chains, ISING_MAX_CHAINS,
-                       "chains that must run together (run.replicas, model.T)", error) &&
-           check_limit(config, side, chains * (double)job->measurements.count, MAX_MEASUREMENTS,
-                       "measurements (chains x run.sweeps / run.measure_every)", error) &&
-           check_limit(config, side, chains * (double)job->snapshots.count, MAX_SNAPSHOTS,
-                       "snapshots (chains x run.sweeps / output.snapshot_every)", error);
+    struct job job = plan_job(at.config, at.size, WHOLE_RUN);
+    struct ising_chain chain = richest_chain(at.config);
+    struct ising_spec spec = job_spec(&job, &chain, 1);
+    for (size_t i = 0; i < at.size->T.count; i++) {
+        char cause[ISING_ERROR_SIZE];
+        chain.T = at.size->T.of[i];
+        chain.beta = at.size->beta.of[i];
+        if (!require(at, check_chain(&spec, &chain, cause), "model.T", "%s", cause))
+            return false;
+    }
+    double chains = (double)job.run_chains;
+    return check_limit(at, (double)job.total_sweeps, ISING_MAX_SWEEPS,
+                       "sweeps (run.thermalize + run.sweeps)") &&
+           check_limit(at, (double)job.group_chains, ISING_MAX_CHAINS,
+                       "chains that must run together (run.replicas, model.T)") &&
+           check_limit(at, chains * (double)job.measurements.count, MAX_MEASUREMENTS,
+                       "measurements (chains x run.sweeps / run.measure_every)") &&
+           check_limit(at, chains * (double)job.snapshots.count, MAX_SNAPSHOTS,
+                       "snapshots (chains x run.sweeps / output.snapshot_every)") &&
+           require(at, job.measurements.count || job.snapshots.count || at.config->is_stored,
+                   "run.sweeps",
+                   "%" PRIu64 " is less than run.measure_every = %" PRIu64 ", so the run would "
+                   "measure nothing; raise the one or lower the other",
+                   at.size->sweeps, at.size->measure_every);
 }
 
 bool config_check_rules(const struct config *config, struct error *error)
 {
-    FOR_EACH_SIZE(size, config)
-        if (!check_present(config, size->side, error))
-            return false;
-    FOR_EACH_LIST(id)
-        if (parameters[id].is_disorder && config->lists[id].count > 1)
-            return object(config, parameter_label(id), 0,
-                          "takes one value, since an output holds one kind of disorder", error);
-    if (!check_disorder(config, error) || !check_partners(config, error) ||
-        !check_overrides_are_used(config, error))
-        return false;
+    bool holds = check_effects((struct check){config, &config->general, error});
     FOR_EACH_SIZE(size, config) {
-        if (!check_quench(config, size, error) || !check_chain_count(config, size, error))
-            return false;
-        struct job job = plan_job(config, size, WHOLE_RUN);
-        if (!check_temperatures(&job, error) || !check_limits(&job, error) ||
-            !check_measures(&job, error))
-            return false;
+        struct check at = {config, size, error};
+        holds = holds && check_present(at) && (!config->log_times || check_quench(at)) &&
+                check_chains(at) && check_job(at);
     }
-    return true;
+    return holds;
 }
 
 /* Once for each setting that the user gave. */
-static void warn(char **warnings, const struct config *config, const char *label, int side,
+static void warn(char **warnings, struct check at, bool is_idle, const char *label,
                  const char *cause)
 {
-    struct error warning;
-    object(config, label, side, cause, &warning);
-    if (settings_for(config->settings, label, side)->origin <= FROM_SET &&
-        !(*warnings && strstr(*warnings, warning.text)))
-        text_append(warnings, "%s\n", warning.text);
+    if (!require(at, !is_idle, label, "%s", cause) &&
+        setting_for(at.config, label, at.size->side)->typed &&
+        !(*warnings && strstr(*warnings, at.error->text)))
+        text_append(warnings, "%s\n", at.error->text);
 }
 
 char *config_warnings(const struct config *config)
 {
     char *warnings = NULL;
-    bool are_sizes_picked = settings_at(config->settings, "lattice.L", 0)->origin == FROM_SET;
-    FOR_EACH_SETTING(setting, config->settings)
-        if (!are_sizes_picked && setting_is_shadowed(config->settings, setting))
-            warn(&warnings, config, setting->key->label, 0,
-                 "has no effect, since every size has its own");
+    struct check at = {config, &config->general, &(struct error){""}};
+    bool are_sizes_picked = setting_at(config, "lattice.L", 0)->origin == FROM_SET;
+    FOR_EACH_SETTING(setting, config)
+        warn(&warnings, at, !are_sizes_picked && setting_is_shadowed(config, setting),
+             setting->key->label, "has no effect, since every size has its own");
     FOR_EACH_SIZE(size, config) {
-        struct job job = plan_job(config, size, WHOLE_RUN);
-        if (config->snapshot_every && job.snapshots.count == 0)
-            warn(&warnings, config, "output.snapshot_every", size->side,
-                 "is more than run.sweeps, so no snapshot is taken until the run is extended");
-        if (job_flip_interval(&job, richest_chain(config)) >= job.total_sweeps)
-            warn(&warnings, config, "run.flip_every", size->side,
-                 "is longer than the run, so no flip is tried until the run is extended");
-        if (config->exchange_every > job.total_sweeps)
-            warn(&warnings, config, "run.exchange_every", size->side,
-                 "is longer than the run, so no swap is tried until the run is extended");
+        struct job job = plan_job(config, at.size = size, WHOLE_RUN);
+        warn(&warnings, at, config->snapshot_every && !job.snapshots.count, "output.snapshot_every",
+             "is more than run.sweeps, so no snapshot is taken until the run is extended");
+        warn(&warnings, at, job_flip_interval(&job, richest_chain(config)) >= job.total_sweeps,
+             "run.flip_every",
+             "is longer than the run, so no flip is tried until the run is extended");
+        warn(&warnings, at, config->exchange_every > job.total_sweeps, "run.exchange_every",
+             "is longer than the run, so no swap is tried until the run is extended");
     }
     return warnings;
 }

@@ -1,74 +1,56 @@
 #include "config/settings.h"
 
-#include "config/ini.h"
 #include "fail.h"
 #include "text.h"
 
 #include <ctype.h>
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MAX_LISTED_VALUES (20 * (size_t)MAX_LIST_VALUES) /* in all sections together */
 
-struct settings *settings_create(const char *name)
+struct setting *setting_at(const struct config *config, const char *label, int side)
 {
-    struct settings *settings = allocate(1, sizeof *settings);
-    settings->name = text_format("%s", name);
-    return settings;
+    struct setting *section = config->sections[side];
+    const struct key *key = key_labelled(label);
+    if (section && !section[key - keys].origin && key->reciprocal)
+        key = key_labelled(key->reciprocal);
+    return section && section[key - keys].origin ? &section[key - keys] : NULL;
 }
 
-void settings_remove(struct settings *settings, const struct setting *setting)
+struct setting *setting_for(const struct config *config, const char *label, int side)
 {
-    struct setting *place = &settings->sections[setting->side][setting->key - keys];
-    value_free(&place->value);
-    free(place->reciprocals.of);
-    free(place->typed);
-    *place = (struct setting){.side = place->side};
+    struct setting *own = setting_at(config, label, side);
+    return own ? own : setting_at(config, label, 0);
 }
 
-void settings_free(struct settings *settings)
+struct setting *setting_after(const struct config *config, const struct setting *former)
 {
-    FOR_EACH_SETTING(setting, settings)
-        settings_remove(settings, setting);
-    for (int side = 0; side <= ISING_MAX_L; side++)
-        free(settings->sections[side]);
-    free(settings->name);
-    free(settings);
-}
-
-const struct setting *settings_next(const struct settings *settings, const struct setting *after)
-{
-    ptrdiff_t i = after ? after + 1 - settings->sections[after->side] : 0;
-    for (int side = after ? after->side : 0; side <= ISING_MAX_L; side++, i = 0)
-        for (; settings->sections[side] && i < keys_end - keys; i++)
-            if (settings->sections[side][i].key)
-                return &settings->sections[side][i];
+    ptrdiff_t i = former ? former->key + 1 - keys : 0;
+    for (int side = former ? former->side : 0; side <= ISING_MAX_L; side++, i = 0)
+        for (; config->sections[side] && i < keys_end - keys; i++)
+            if (config->sections[side][i].origin)
+                return &config->sections[side][i];
     return NULL;
 }
 
-const struct setting *settings_at(const struct settings *settings, const char *label, int side)
+bool setting_is_shadowed(const struct config *config, const struct setting *setting)
 {
-    const struct setting *section = settings->sections[side];
+    FOR_EACH_SIZE(size, config)
+        if (setting->side || !setting_at(config, setting->key->label, size->side))
+            return false;
+    return true;
+}
+
+struct setting *setting_put(struct config *config, const char *label, int side, enum origin origin)
+{
+    struct setting *former = setting_at(config, label, side), **section = &config->sections[side];
+    if (former)
+        former->origin = ABSENT;
+    if (!*section)
+        *section = config_keep(config, allocate((size_t)(keys_end - keys), sizeof **section));
     const struct key *key = key_labelled(label);
-    if (section && !section[key - keys].key && key->reciprocal)
-        key = key_labelled(key->reciprocal);
-    return section && section[key - keys].key ? &section[key - keys] : NULL;
-}
-
-const struct setting *settings_for(const struct settings *settings, const char *label, int side)
-{
-    const struct setting *own = settings_at(settings, label, side);
-    return own ? own : settings_at(settings, label, 0);
-}
-
-bool setting_is_shadowed(const struct settings *settings, const struct setting *setting)
-{
-    struct values sides = settings_at(settings, "lattice.L", 0)->value.list;
-    bool is_shadowed = setting->side == 0;
-    for (size_t i = 0; is_shadowed && i < sides.count; i++)
-        is_shadowed = settings_at(settings, setting->key->label, (int)sides.of[i]) != NULL;
-    return is_shadowed;
+    (*section)[key - keys] = (struct setting){key, side, .origin = origin};
+    return &(*section)[key - keys];
 }
 
 /* Names the key as --set takes it. */
@@ -79,52 +61,25 @@ static bool blame_key(const struct setting *setting, const char *sequel, struct 
     return error_prefix(error, "%s%s", setting->key->label, sequel);
 }
 
-static bool blame_origin(const struct settings *settings, const struct setting *setting,
+static bool blame_origin(const struct config *config, const struct setting *setting,
                          struct error *error)
 {
     if (setting->origin == FROM_FILE)
-        return error_prefix(error, "%s:%d: ", settings->name, setting->line);
-    return error_prefix(error, "%s%s: ", settings->name,
+        return error_prefix(error, "%s:%d: ", config->name, setting->line);
+    return error_prefix(error, "%s%s: ", config->name,
                         setting->origin == FROM_SET ? ", --set" : "");
 }
 
-bool setting_blame(const struct settings *settings, const struct setting *setting,
-                   struct error *error)
+bool setting_blame(const struct config *config, const struct setting *setting, struct error *error)
 {
     blame_key(setting, ": ", error);
-    return blame_origin(settings, setting, error);
-}
-
-/* In place of any that was there. */
-static struct setting *install(struct settings *settings, struct setting setting)
-{
-    const struct setting *former = settings_at(settings, setting.key->label, setting.side);
-    if (former)
-        settings_remove(settings, former);
-    struct setting **section = &settings->sections[setting.side];
-    if (!*section)
-        *section = allocate((size_t)(keys_end - keys), sizeof **section);
-    return memcpy(*section + (setting.key - keys), &setting, sizeof setting);
-}
-
-static bool take_reciprocals(struct setting *setting, struct error *error)
-{
-    struct values list = setting->value.list;
-    setting->reciprocals = (struct values){list.count, allocate(list.count, sizeof(double))};
-    for (size_t i = 0; i < list.count; i++) {
-        setting->reciprocals.of[i] = list.of[i] ? 1 / list.of[i] : INFINITY;
-        if (list.of[i] && setting->reciprocals.of[i] > setting->key->max_real)
-            return error_set(error, "%g is too small; write 0", list.of[i]);
-    }
-    return values_check_distinct(setting->reciprocals, error) ||
-           error_prefix(error, "two values are so close that their reciprocal ");
+    return blame_origin(config, setting, error);
 }
 
 /* Whether '#' or ';' may have been meant as part of a name: run#3.h5, or "run #3.h5". */
 static bool comment_may_be_path(const struct key *key, const char *value, const char *comment)
 {
-    uint64_t word = 0;
-    if (key->kind != KIND_PATH || !*value || !*comment || value_is_word(key, value, &word))
+    if (!key->path || !*value || !*comment || key_word(key, value) >= 0)
         return false;
     return !isblank((unsigned char)*comment) ||
            (!*path_extension(value) && strcmp(path_extension(comment), ".h5") == 0);
@@ -140,7 +95,6 @@ static bool comment_may_be_list(const char *comment)
 static bool take_text(struct setting *setting, const char *written, struct error *error)
 {
     const char *comment = NULL;
-    setting->typed = allocate(strlen(written) + 1, 1);
     if (!ini_unquote(written, setting->typed, &comment, error))
         return false;
     if (comment_may_be_path(setting->key, setting->typed, comment)) {
@@ -159,24 +113,25 @@ static bool take_text(struct setting *setting, const char *written, struct error
                      setting->typed, comment);
 }
 
-static bool take_value(struct settings *settings, struct setting *setting, struct error *error)
+static bool take_value(struct config *config, const struct setting *setting, struct error *error)
 {
-    if (!value_parse(setting->key, setting->typed, &setting->value, error))
+    struct size_config scratch = {0};
+    void *record = record_of(config, setting->side ? &scratch : &config->general, setting->key);
+    if (!value_parse(config, record, setting->key, setting->typed, error))
         return false;
-    settings->listed_values += setting->side ? setting->value.list.count : 0;
-    if (settings->listed_values > MAX_LISTED_VALUES)
-        return error_set(error, "the sections of a config hold at most %zu values in all",
-                         MAX_LISTED_VALUES);
-    return !setting->key->reciprocal || take_reciprocals(setting, error);
+    config->listed_values += scratch.T.count;
+    return config->listed_values <= MAX_LISTED_VALUES ||
+           error_set(error, "the sections of a config hold at most %zu values in all",
+                     MAX_LISTED_VALUES);
 }
 
-static bool check_unrepeated(const struct settings *settings, const struct setting *place,
+static bool check_unrepeated(const struct config *config, const struct setting *setting,
                              struct error *error)
 {
-    const struct setting *former = settings_at(settings, place->key->label, place->side);
-    if (!former || former->origin != place->origin)
+    const struct setting *former = setting_at(config, setting->key->label, setting->side);
+    if (!former || former->origin != setting->origin)
         return true;
-    if (former->key != place->key) {
+    if (former->key != setting->key) {
         error_set(error, "give exactly one of T and beta");
         return blame_key(former, " is given too; ", error);
     }
@@ -185,34 +140,17 @@ static bool check_unrepeated(const struct settings *settings, const struct setti
     return error_set(error, "the key is repeated; keep one");
 }
 
-static bool take_entry(const struct ini_entry *entry, void *context, struct error *error)
+bool setting_read(const struct ini_entry *entry, void *config, struct error *error)
 {
-    struct settings *settings = context;
-    struct setting place = {.origin = entry->line ? FROM_FILE : FROM_SET, .line = entry->line};
-    if (!key_find(entry->section, entry->key, &place.key, &place.side, error))
-        return blame_origin(settings, &place, error);
-    if (!check_unrepeated(settings, &place, error))
-        return setting_blame(settings, &place, error);
-    struct setting *setting = install(settings, place);
-    return (take_text(setting, entry->written, error) && take_value(settings, setting, error)) ||
-           setting_blame(settings, setting, error);
-}
-
-bool settings_read(struct settings *settings, const char *text, const char *const *sets,
-                   size_t n_sets, struct error *error)
-{
-    bool accepted = ini_read(text, settings->name, take_entry, settings, error);
-    for (size_t i = 0; accepted && i < n_sets; i++)
-        accepted = ini_read_assignment(sets[i], take_entry, settings, error);
-    return accepted;
-}
-
-void settings_put(struct settings *settings, const char *label, int side, enum origin origin,
-                  struct value value)
-{
-    const struct setting *former = settings_at(settings, label, side);
-    if (origin != FROM_DEFAULT || !former || former->origin == FROM_DEFAULT)
-        install(settings, (struct setting){key_labelled(label), side, origin, .value = value});
-    else
-        value_free(&value);
+    struct setting setting = {.origin = entry->line ? FROM_FILE : FROM_SET,
+                              .line = entry->line,
+                              .typed =
+                                  config_keep(config, allocate(strlen(entry->written) + 1, 1))};
+    if (!key_find(entry->section, entry->key, &setting.key, &setting.side, error))
+        return blame_origin(config, &setting, error);
+    if (!check_unrepeated(config, &setting, error) || !take_text(&setting, entry->written, error) ||
+        !take_value(config, &setting, error))
+        return setting_blame(config, &setting, error);
+    *setting_put(config, setting.key->label, setting.side, setting.origin) = setting;
+    return true;
 }

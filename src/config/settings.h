@@ -1,56 +1,39 @@
-/* The keys of a config with their values and where each came from, before they are weighed against
- * one another. A key is named by its label, and side 0 stands for the general sections. */
+/* Which keys a config has, and where each came from. Side 0 stands for the general sections. */
 #ifndef ISING_SETTINGS_H
 #define ISING_SETTINGS_H
 
+#include "config/ini.h"
 #include "config/value.h"
 
-enum origin { FROM_FILE, FROM_SET, FROM_PROGRAM, FROM_DEFAULT };
+enum origin { ABSENT, FROM_FILE, FROM_SET, FROM_PROGRAM, FROM_DEFAULT };
 
 struct setting {
-    const struct key *key; /* NULL in an empty place */
-    int side;              /* of its section [L=...] */
+    const struct key *key;
+    int side; /* of its section [L=...] */
     enum origin origin;
     int line;
-    struct value value;
-    char *typed;
-    struct values reciprocals; /* where the key has one */
+    char *typed; /* if the user gave it */
 };
 
-struct settings {
-    char *name;     /* of the config, for messages */
-    bool is_stored; /* in an output, by this or an earlier release */
-    bool disorder_inherited;
-    struct setting *sections[ISING_MAX_L + 1]; /* by side: NULL, or a place for each key */
-    size_t listed_values;
-};
-
-struct settings *settings_create(const char *name);
-void settings_free(struct settings *settings);
-
-/* Reads a file's text, and then --set arguments, which displace what it says. */
-bool settings_read(struct settings *settings, const char *text, const char *const *sets,
-                   size_t n_sets, struct error *error);
-/* Sets a key to a value that the program chose, and which must be valid. FROM_DEFAULT displaces
- * only another default. */
-void settings_put(struct settings *settings, const char *label, int side, enum origin origin,
-                  struct value value);
-void settings_remove(struct settings *settings, const struct setting *setting);
+/* An ini_visitor, for a config. A --set argument displaces what the file says. General keys go
+ * straight into their fields; those of a section are only checked, since the sizes come later. */
+bool setting_read(const struct ini_entry *entry, void *config, struct error *error);
+/* Notes that a key has a value, in place of any before. */
+struct setting *setting_put(struct config *config, const char *label, int side, enum origin origin);
 
 /* The setting in the section of `side` itself, or NULL. T and beta each find either of the two. */
-const struct setting *settings_at(const struct settings *settings, const char *label, int side);
+struct setting *setting_at(const struct config *config, const char *label, int side);
 /* Likewise, the one that holds for a size. */
-const struct setting *settings_for(const struct settings *settings, const char *label, int side);
+struct setting *setting_for(const struct config *config, const char *label, int side);
 /* The first setting or the next, by side and then by key; NULL after the last. */
-const struct setting *settings_next(const struct settings *settings, const struct setting *after);
-#define FOR_EACH_SETTING(it, settings) \
-    for (const struct setting *(it) = NULL; ((it) = settings_next(settings, it));)
+struct setting *setting_after(const struct config *config, const struct setting *former);
+#define FOR_EACH_SETTING(it, config) \
+    for (struct setting *it = NULL; ((it) = setting_after(config, it));)
 
-/* Whether it is a general setting, and yet every size in lattice.L has its own. */
-bool setting_is_shadowed(const struct settings *settings, const struct setting *setting);
+/* Whether it is a general setting, and yet every size has its own. */
+bool setting_is_shadowed(const struct config *config, const struct setting *setting);
 
 /* Puts "file:line: key: " in front of the error, and returns false. */
-bool setting_blame(const struct settings *settings, const struct setting *setting,
-                   struct error *error);
+bool setting_blame(const struct config *config, const struct setting *setting, struct error *error);
 
 #endif

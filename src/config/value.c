@@ -6,6 +6,7 @@
 #include "observables/table.h"
 #include "text.h"
 
+#include <gsl/gsl_sort_double.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -16,15 +17,18 @@
 #define BLANKS " \t"
 #define RANGE_DIGITS 12
 
-bool value_is_word(const struct key *key, const char *text, uint64_t *index)
+void *config_keep(struct config *config, void *memory)
 {
-    for (uint64_t i = 0; i < MAX_WORDS; i++) {
-        if (key->words[i] && strcasecmp(text, key->words[i]) == 0) {
-            *index = i;
-            return true;
-        }
-    }
-    return false;
+    config->kept = (void **)reallocate((void *)config->kept, config->n_kept + 1, sizeof memory);
+    return config->kept[config->n_kept++] = memory;
+}
+
+int key_word(const struct key *key, const char *text)
+{
+    for (int i = 0; i < MAX_WORDS; i++)
+        if (key->words[i] && strcasecmp(text, key->words[i]) == 0)
+            return i;
+    return -1;
 }
 
 static unsigned series_asked_by(const char *word)
@@ -62,8 +66,9 @@ static bool refuse_word(const struct key *key, const char *text, struct error *e
     return false;
 }
 
-static bool parse_options(const struct key *key, char *text, uint64_t *set, struct error *error)
+static bool parse_options(const struct key *key, char *text, unsigned *set, struct error *error)
 {
+    *set = 0;
     size_t n_words = 0;
     bool has_none = false;
     for (char *word; (word = strtok_r(text, BLANKS ",", &text)); n_words++) {
@@ -206,21 +211,14 @@ static bool parse_list(const struct key *key, char *text, struct values *list, s
             after_comma = word || !*item;
         }
     }
-    return list->count ? values_check_distinct(*list, error)
-                       : error_set(error, "the list is empty");
+    return list->count || error_set(error, "the list is empty");
 }
 
-static int compare_reals(const void *a, const void *b)
-{
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-bool values_check_distinct(struct values values, struct error *error)
+static bool check_distinct(struct values values, struct error *error)
 {
     double *sorted = allocate(values.count, sizeof *sorted);
     memcpy(sorted, values.of, values.count * sizeof *sorted);
-    qsort(sorted, values.count, sizeof *sorted, compare_reals);
+    gsl_sort(sorted, 1, values.count);
     bool distinct = true;
     for (size_t i = 1; i < values.count && distinct; i++)
         if (sorted[i] == sorted[i - 1])
@@ -228,6 +226,26 @@ bool values_check_distinct(struct values values, struct error *error)
                 error_set(error, "%s is repeated in the list", number_format(sorted[i]).text);
     free(sorted);
     return distinct;
+}
+
+static bool take_list(struct config *config, void *record, const struct key *key, char *text,
+                      struct error *error)
+{
+    struct values list = {0};
+    bool accepted = parse_list(key, text, &list, error) && check_distinct(list, error);
+    FIELD(struct values, record, key->offset) = list;
+    config_keep(config, list.of);
+    if (!accepted || !key->reciprocal)
+        return accepted;
+    struct values others = {list.count, config_keep(config, allocate(list.count, sizeof(double)))};
+    FIELD(struct values, record, key_labelled(key->reciprocal)->offset) = others;
+    for (size_t i = 0; i < list.count; i++) {
+        others.of[i] = list.of[i] ? 1 / list.of[i] : INFINITY;
+        if (list.of[i] && others.of[i] > key->max_real)
+            return error_set(error, "%g is too small; write 0", list.of[i]);
+    }
+    return check_distinct(others, error) ||
+           error_prefix(error, "two values are so close that their reciprocal ");
 }
 
 /* No shell stands between a config and its paths, so "~/" would make a folder of that name. */
@@ -239,37 +257,32 @@ static char *expand_home(const char *path)
     return text_format("%s", path);
 }
 
-bool value_parse(const struct key *key, const char *text, struct value *value, struct error *error)
+bool value_parse(struct config *config, void *record, const struct key *key, const char *text,
+                 struct error *error)
 {
-    *value = (struct value){0};
-    char *copy = text_format("%s", text), *plain = text_trim(copy);
-    bool accepted = true;
+    char *plain = text_trim(config_keep(config, text_format("%s", text)));
+    void *field = (char *)record + key->offset;
+    int word = key_word(key, plain);
     if (!*plain)
-        accepted = error_set(error, "the value is missing");
-    else if (key->takes_options)
-        accepted = parse_options(key, plain, &value->whole, error);
-    else if (key->takes_auto && strcasecmp(plain, "auto") == 0)
-        value->whole = AUTOMATIC;
-    else if (value_is_word(key, plain, &value->whole))
-        accepted = true;
-    else if (key->kind == KIND_WHOLE)
-        accepted = number_parse_whole(plain, key->min_whole, key->max_whole, &value->whole, error);
-    else if (key->kind == KIND_REAL)
-        accepted = parse_number(key, plain, &value->real, error);
-    else if (key->kind == KIND_LIST)
-        accepted = parse_list(key, plain, &value->list, error);
-    else if (key->kind == KIND_PATH)
-        value->path = expand_home(text);
-    else
-        accepted = refuse_word(key, plain, error);
-    free(copy);
-    return accepted;
-}
-
-void value_free(struct value *value)
-{
-    free(value->list.of);
-    free(value->path);
+        return error_set(error, "the value is missing");
+    if (key->path)
+        FIELD(char *, record, key->path) = word < 0 ? config_keep(config, expand_home(text)) : NULL;
+    switch (key->kind) {
+    case KIND_WHOLE:
+        *(uint64_t *)field = key->automatic;
+        return word >= 0 || number_parse_whole(plain, key->min_whole, key->max_whole, field, error);
+    case KIND_REAL:
+        return parse_number(key, plain, field, error);
+    case KIND_LIST:
+        return take_list(config, record, key, plain, error);
+    case KIND_WORD:
+        if (key->takes_options)
+            return parse_options(key, plain, field, error);
+        *(int *)field = word;
+        return word >= 0 || key->path || refuse_word(key, plain, error);
+    default:
+        return true;
+    }
 }
 
 static char *list_text(struct values list)
@@ -281,19 +294,20 @@ static char *list_text(struct values list)
     return text;
 }
 
-char *value_text(const struct key *key, const struct value *value)
+char *value_text(const void *record, const struct key *key)
 {
-    if (value->path)
-        return ini_quote(value->path);
-    if (value->list.count)
-        return list_text(value->list);
-    if (key->kind == KIND_REAL)
-        return text_format("%s", number_format(value->real).text);
+    const void *field = (const char *)record + key->offset;
+    if (key->path && FIELD(char *, record, key->path))
+        return ini_quote(FIELD(char *, record, key->path));
     if (key->takes_options)
-        return options_text((unsigned)value->whole, " ");
-    if (key->takes_auto && value->whole == AUTOMATIC)
-        return text_format("auto");
-    if (value->whole < MAX_WORDS && key->words[value->whole])
-        return text_format("%s", key->words[value->whole]);
-    return text_format("%" PRIu64, value->whole);
+        return options_text(*(const unsigned *)field, " ");
+    if (key->kind == KIND_LIST)
+        return list_text(*(const struct values *)field);
+    if (key->kind == KIND_REAL)
+        return text_format("%s", number_format(*(const double *)field).text);
+    if (key->kind == KIND_WORD)
+        return text_format("%s", key->words[*(const unsigned *)field]);
+    if (key->words[0] && *(const uint64_t *)field == key->automatic)
+        return text_format("%s", key->words[0]);
+    return text_format("%" PRIu64, *(const uint64_t *)field);
 }

@@ -1,30 +1,24 @@
-/* The value of one key: read from text with the checks of the key table, and written back. */
+/* The value of one key: read from text into its field, with the checks of the table, and written
+ * back. A *record* is the struct config or struct size_config that has the field. */
 #ifndef ISING_VALUE_H
 #define ISING_VALUE_H
 
 #include "config/keys.h"
 
-/* The key's kind says which member counts; the others are zero. */
-struct value {
-    uint64_t whole; /* also a word's index, or a set of series */
-    double real;
-    struct values list;
-    char *path; /* NULL where one of the key's words was given */
-};
+#define record_of(config, size, key) ((key)->per_size ? (void *)(size) : (void *)(config))
+#define FIELD(type, record, offset) (*(type *)((char *)(record) + (offset)))
 
-/* The value is to be freed whether or not this succeeds. */
-bool value_parse(const struct key *key, const char *text, struct value *value, struct error *error);
-void value_free(struct value *value);
+/* Hands memory over to the config, which frees it with itself. */
+void *config_keep(struct config *config, void *memory);
 
+bool value_parse(struct config *config, void *record, const struct key *key, const char *text,
+                 struct error *error);
 /* For free(): the one spelling of the value, as it stands in a file. */
-char *value_text(const struct key *key, const struct value *value);
+char *value_text(const void *record, const struct key *key);
 
-/* Whether `text` is one of the key's words, in any letter case, and which. */
-bool value_is_word(const struct key *key, const char *text, uint64_t *index);
+/* Which of the key's words this is, in any letter case, or -1. */
+int key_word(const struct key *key, const char *text);
 /* For free(): the words of run.observables that ask for these series, or "none". */
 char *options_text(unsigned series, const char *separator);
-
-/* Refuses a list in which a value occurs twice. */
-bool values_check_distinct(struct values values, struct error *error);
 
 #endif
