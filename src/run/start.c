@@ -114,7 +114,7 @@ static bool gives_the_same_chains(struct reader *source, const struct job *job,
     SCOPED struct source *sources = allocate(saved->n_chains, sizeof *sources);
     SCOPED struct chunk_cache cache = {0};
     bool is_same = source->info.state == RUN_FINISHED &&
-                   source->info.disorder_seed == saved->disorder_seed &&
+                   (!run_disorder(saved) || source->info.disorder_seed == saved->disorder_seed) &&
                    match_chains(source, saved, sources, &(struct error){""});
     for (size_t c = 0; is_same && c < saved->n_chains; c++)
         is_same = key_of(job, &saved->chains[c], sources[c], &cache) == saved->chains[c].key;
