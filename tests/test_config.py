@@ -1,12 +1,13 @@
 """Configs and command lines as people type them: the same data, or a refusal with its cause."""
 
+import configparser
 import re
 from pathlib import Path
 
 import h5py
 import pytest
 
-from support import BACKEND, ISING, ROOT, ising, run, write_config
+from support import BACKEND, DEFAULTS, ISING, ROOT, ising, run, write_config
 
 CLEAN = f"""[lattice]
 L = 12
@@ -139,11 +140,32 @@ def test_paths_and_long_lists_survive_in_the_stored_config():
     assert "already finished" in ising("stored.ini").stderr
 
 
-def test_help_and_manual_list_the_same_keys():
-    keys = re.findall(r"^  ([a-z]+\.\w+) ", ising("--help").stdout, re.MULTILINE)
+def manual_defaults():
+    """The first word of each key's default in the manual's table."""
     manual = (ROOT / "docs/config.md").read_text()
-    assert "run.sweeps" in keys
-    assert re.findall(r"^\| `([a-z]+\.\w+)` \|", manual, re.MULTILINE) == keys
+    return dict(re.findall(r"^\| `([a-z]+\.\w+)` \| `?([\w.]*)", manual, re.MULTILINE))
+
+
+def test_help_and_manual_list_the_same_keys_and_defaults():
+    lines = dict(re.findall(r"^  ([a-z]+\.\w+) +(.*)", ising("--help").stdout, re.MULTILINE))
+    manual = manual_defaults()
+    assert list(lines) == list(manual)
+    for key, line in lines.items():
+        if key not in ("model.T", "model.beta", "output.file"):
+            stated = re.search(r"\(([\w.]+)[^(]*\)$|; (required)", line)
+            assert (stated[1] or stated[2]) == manual[key], key
+
+
+def test_a_config_gets_the_defaults_of_the_manual():
+    """In this model, no one start or interval of flips can stand for `auto`."""
+    given = {"L": [8, 32], "random_field": [0, 1], "replicas": 2, "backend": None}
+    shown = configparser.ConfigParser()
+    shown.read_string(ising(write_config("c.ini", **given), "--dry-run").stdout)
+    typed = {*given, *DEFAULTS} - {"backend"}
+    for label, default in manual_defaults().items():
+        section, key = label.split(".")
+        if key not in {*typed, "beta", "disorder_seed", "file", "checkpoint_seconds"}:
+            assert shown[section][key] == default, label
 
 
 def test_help_and_version():

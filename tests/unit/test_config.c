@@ -182,6 +182,11 @@ static void refusals_name_the_place_and_the_cause(void **state)
         {"", "run.log_times=5|run.thermalize=0|run.sweeps=0", "at least one sweep"},
         {"", "run.log_times=5|run.thermalize=0|lattice.start=cold", "starts hot"},
         {"", "model.T=1:2:1e4|model.h=1:2:1e4", "the limit is 10000000"},
+        {"", "model.random_field=1:2:1e4|model.negative_bonds=0:1:1e4",
+         "(model.T x model.random_field x model.negative_bonds x model.samples x run.replicas)"},
+        {"[L=32]\nflip_every = 5\n", "run.log_times=5|run.thermalize=0",
+         "c.ini:10: L=32.flip_every: flips would spoil"},
+        {"", "run.log_times=5|run.thermalize=0|run.exchange_every=5", "cannot use tempering"},
         {"", "run.sweeps=1e13", "measurements"},
         {"", "run.sweeps=1e9|output.snapshot_every=1", "snapshots"},
         {"", "run.thermalize=281474976710656", "run.thermalize + run.sweeps"},
@@ -233,6 +238,56 @@ static void a_start_from_a_file_inherits_its_disorder(void **state)
     config_free(source);
 }
 
+static void a_start_from_a_file_may_pick_values_of_its_disorder(void **state)
+{
+    (void)state;
+    struct config *source = must_config(PLAIN_CONFIG, "model.random_field=0 1 2|model.samples=3");
+    static const struct {
+        const char *sets;
+        size_t values, samples; /* 0 for a refusal */
+    } cases[] = {{"", 3, 3},
+                 {"model.random_field=2 1", 2, 3},
+                 {"model.random_field=0", 1, 1},
+                 {"model.random_field=1 3", 0, 0},
+                 {"model.negative_bonds=0 0.5", 0, 0}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct error error;
+        struct config *heir = must_config(PLAIN_CONFIG "[lattice]\nstart = a.h5\n", cases[i].sets);
+        assert_int_equal(config_inherit_disorder(heir, source, &error), cases[i].values > 0);
+        if (cases[i].values) {
+            assert_int_equal(heir->lists[PARAMETER_RANDOM_FIELD].count, cases[i].values);
+            assert_int_equal(heir->samples, cases[i].samples);
+        }
+        config_free(heir);
+    }
+    config_free(source);
+}
+
+static void the_tables_of_the_engine_give_keys_and_words(void **state)
+{
+    (void)state;
+    FOR_EACH_LIST(id) {
+        const struct parameter *parameter = &parameters[id];
+        char *set = text_format("model.%s=%g %g", parameter->name, parameter->max, parameter->min);
+        struct config *config = must_config(PLAIN_CONFIG, set),
+                      *plain = must_config(PLAIN_CONFIG, "");
+        assert_values(config->lists[id], (double[]){parameter->max, parameter->min}, 2);
+        assert_values(plain->lists[id], &parameter->fallback, 1);
+        config_free(config);
+        config_free(plain);
+        free(set);
+    }
+    for (int series = 0; series < SERIES_COUNT; series++) {
+        if (!observables[series].option)
+            continue;
+        char *set = text_format("run.replicas=2|run.observables=%s", observables[series].option);
+        struct config *config = must_config(PLAIN_CONFIG, set);
+        assert_true(plan_job(config, config->sizes, WHOLE_RUN).series & SERIES_BIT(series));
+        config_free(config);
+        free(set);
+    }
+}
+
 static uint64_t draw(uint64_t *random, uint64_t below)
 {
     *random = hash_word(*random, 0);
@@ -254,9 +309,10 @@ static char *random_config(uint64_t *random)
     append_reals(&text, random, draw(random, 2) ? "T" : "beta", 2 + draw(random, 120));
     append_reals(&text, random, "h", 1 + draw(random, 3));
     if (draw(random, 2))
-        text_append(&text, "negative_bonds = 0.%d1\nsamples = 3\n", (int)draw(random, 1000));
+        text_append(&text, "negative_bonds = 0.%d1%s\nsamples = 3\n", (int)draw(random, 1000),
+                    draw(random, 2) ? " 0" : "");
     if (draw(random, 2))
-        append_reals(&text, random, "random_field", 1);
+        append_reals(&text, random, "random_field", 1 + draw(random, 2));
     text_append(&text, "[run]\nseed = %" PRIu64 "\nsweeps = %de3\nreplicas = %d\n",
                 draw(random, UINT64_MAX), 1 + (int)draw(random, 9), 1 + (int)draw(random, 3));
     if (draw(random, 3))
@@ -323,6 +379,8 @@ int main(void)
         cmocka_unit_test(refusals_name_the_place_and_the_cause),
         cmocka_unit_test(a_late_seed_gives_what_a_typed_one_does),
         cmocka_unit_test(a_start_from_a_file_inherits_its_disorder),
+        cmocka_unit_test(a_start_from_a_file_may_pick_values_of_its_disorder),
+        cmocka_unit_test(the_tables_of_the_engine_give_keys_and_words),
         cmocka_unit_test(any_config_reads_back_from_its_stored_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

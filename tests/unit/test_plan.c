@@ -4,6 +4,7 @@
 #include "config/shares.h"
 #include "configs.h"
 #include "system/hash.h"
+#include "text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,6 +75,38 @@ static void a_group_is_a_ring_of_ladders(void **state)
         assert_true(chain.replica == i / 3 % 4 && chain.sample == i / 12);
     }
     free_job(job);
+}
+
+static void each_value_of_a_list_gives_the_chains_that_it_gives_alone(void **state)
+{
+    (void)state;
+    static const char *const others[] = {"lattice.L=8|model.T=2 3|model.h=0 0.5|run.replicas=2",
+                                         "model.T=2 3|model.h=0.5|run.exchange_every=5"};
+    static const char *const fields[] = {"1", "0", "2"}, *const bonds[] = {"0", "0.5"};
+    for (size_t i = 0; i < COUNT(others); i++) {
+        char *sets =
+            text_format("%s|model.random_field=1 0 2|model.negative_bonds=0 0.5", others[i]);
+        struct job all = first_job(sets);
+        struct ising_spec spec = job_spec(&all, NULL, 0);
+        size_t next = 0;
+        for (size_t value = 0; value < COUNT(fields) * COUNT(bonds); value++) {
+            free(sets);
+            sets = text_format("%s|model.random_field=%s|model.negative_bonds=%s", others[i],
+                               fields[value % COUNT(fields)], bonds[value / COUNT(fields)]);
+            struct job alone = first_job(sets);
+            for (size_t c = 0; c < alone.n_chains; c++, next++) {
+                struct ising_chain chain = job_chain(&all, next);
+                assert_int_equal(job_chain_key(&all, next, NULL), job_chain_key(&alone, c, NULL));
+                assert_int_equal(chain_start(&spec, &chain), alone.config->start);
+                assert_int_equal(ising_flip_interval(&spec, &chain),
+                                 job_flip_interval(&alone, job_chain(&alone, c)));
+            }
+            free_job(alone);
+        }
+        assert_int_equal(next, all.n_chains);
+        free_job(all);
+        free(sets);
+    }
 }
 
 static void assert_schedule(const struct schedule *schedule, const uint64_t *sweeps, size_t count)
@@ -162,6 +195,8 @@ static void outputs_are_named_after_what_makes_them_differ(void **state)
         {"model.T=4.5", "data/c_T4.5.h5"},
         {"run.seed=3|MODEL.t = \"4.0\"", "data/c_T4.0_seed3.h5"},
         {"model.h=-1:1:3, 2", "data/c_h-1..1..3_2.h5"},
+        {"model.negative_bonds=0:0.5:6|model.random_field=1 2",
+         "data/c_random_field1_2_negative_bonds0..0.5..6.h5"},
         {"lattice.L=64|model.T=2", "data/c_T2_L64.h5"},
         {"lattice.L=64 8|model.T=2", "data/c_T2_L64.h5"},
         {"output.file=a.b/T4.5|lattice.L=64 8|model.T=2", "a.b/T4.5_L64"},
@@ -197,6 +232,11 @@ static void differences_name_the_keys_that_change_data(void **state)
         {"run.sweeps=999|run.seed=8", OVERLOOK_SWEEPS, "run.seed (7 against 8)"},
         {"model.T=4.5|run.seed=8", 0, "model.T (4 against 4.5), run.seed (7 against 8)"},
         {"model.h=0:1:20", 0, "model.h (0 against 20 values), run.flip_every (0 against auto)"},
+        {"model.negative_bonds=0 0.5", 0,
+         "lattice.start (cold against auto), model.negative_bonds (0 against 0 0.5), "
+         "model.disorder_seed (none against 7)"},
+        {"lattice.start=auto|run.flip_every=auto", 0, ""},
+        {"model.beta=0.5", 0, "model.beta (0.25 against 0.5)"},
         {"L=32.replicas=2", 0, "run.replicas (1 against 2)"},
         {"run.observables=xi", 0, "run.observables (none against xi)"},
     };
@@ -217,6 +257,7 @@ int main(void)
         cmocka_unit_test(a_key_follows_the_chain_and_not_its_place),
         cmocka_unit_test(every_part_of_an_identity_changes_the_key),
         cmocka_unit_test(a_group_is_a_ring_of_ladders),
+        cmocka_unit_test(each_value_of_a_list_gives_the_chains_that_it_gives_alone),
         cmocka_unit_test(schedules_count_from_the_start_of_thermalisation),
         cmocka_unit_test(shards_divide_any_work_whole_and_evenly),
         cmocka_unit_test(a_large_chain_gets_a_shard_to_itself_whatever_the_sweeps),
