@@ -157,14 +157,14 @@ def test_help_and_manual_list_the_same_keys_and_defaults():
 
 
 def test_a_config_gets_the_defaults_of_the_manual():
-    """In this model, no one start or interval of flips can stand for `auto`."""
-    given = {"L": [8, 32], "random_field": [0, 1], "replicas": 2, "backend": None}
+    """With these fields, no one interval of flips can stand for `auto`."""
     shown = configparser.ConfigParser()
-    shown.read_string(ising(write_config("c.ini", **given), "--dry-run").stdout)
-    typed = {*given, *DEFAULTS} - {"backend"}
+    shown.read_string(ising(write_config("c.ini", h=[0, 1], backend=None), "--dry-run").stdout)
+    typed = {"h", *DEFAULTS} - {"backend"}
+    dependent = {"start", "beta", "disorder_seed", "observables", "file", "checkpoint_seconds"}
     for label, default in manual_defaults().items():
         section, key = label.split(".")
-        if key not in {*typed, "beta", "disorder_seed", "file", "checkpoint_seconds"}:
+        if key not in typed | dependent:
             assert shown[section][key] == default, label
 
 

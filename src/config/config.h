@@ -66,8 +66,8 @@ struct config {
     void **kept; /* all its memory */
 };
 
-#define FOR_EACH_SIZE(it, config)                                                              \
-    for (struct size_config *it = (config)->sizes; (it) < (config)->sizes + (config)->n_sizes; \
+#define FOR_EACH_SIZE(it, config)                                                                 \
+    for (struct size_config * (it) = (config)->sizes; (it) < (config)->sizes + (config)->n_sizes; \
          (it)++)
 
 /* Reads the text of a file, then applies `--set` arguments ("section.key=value"). `output` is the

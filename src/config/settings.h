@@ -28,7 +28,7 @@ struct setting *setting_for(const struct config *config, const char *label, int 
 /* The first setting or the next, by side and then by key; NULL after the last. */
 struct setting *setting_after(const struct config *config, const struct setting *former);
 #define FOR_EACH_SETTING(it, config) \
-    for (struct setting *it = NULL; ((it) = setting_after(config, it));)
+    for (struct setting * (it) = NULL; ((it) = setting_after(config, it));)
 
 /* Whether it is a general setting, and yet every size has its own. */
 bool setting_is_shadowed(const struct config *config, const struct setting *setting);
