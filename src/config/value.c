@@ -44,9 +44,10 @@ char *options_text(unsigned series, const char *separator)
 {
     char *text = NULL;
     for (int i = 0; i < SERIES_COUNT; i++) {
-        if (series & SERIES_BIT(i) && observables[i].option) {
-            text_append(&text, "%s%s", text ? separator : "", observables[i].option);
-            series &= ~series_asked_by(observables[i].option);
+        const char *option = observables[i].option;
+        if (series & SERIES_BIT(i) && option) {
+            text_append(&text, "%s%s", text ? separator : "", option);
+            series &= ~series_asked_by(option);
         }
     }
     return text ? text : text_format("none");
@@ -211,11 +212,13 @@ static bool parse_list(const struct key *key, char *text, struct values *list, s
             after_comma = word || !*item;
         }
     }
-    return list->count || error_set(error, "the list is empty");
+    return true;
 }
 
-static bool check_distinct(struct values values, struct error *error)
+static bool check_list(struct values values, struct error *error)
 {
+    if (!values.of)
+        return error_set(error, "the list is empty");
     double *sorted = allocate(values.count, sizeof *sorted);
     memcpy(sorted, values.of, values.count * sizeof *sorted);
     gsl_sort(sorted, 1, values.count);
@@ -232,7 +235,7 @@ static bool take_list(struct config *config, void *record, const struct key *key
                       struct error *error)
 {
     struct values list = {0};
-    bool accepted = parse_list(key, text, &list, error) && check_distinct(list, error);
+    bool accepted = parse_list(key, text, &list, error) && check_list(list, error);
     FIELD(struct values, record, key->offset) = list;
     config_keep(config, list.of);
     if (!accepted || !key->reciprocal)
@@ -244,7 +247,7 @@ static bool take_list(struct config *config, void *record, const struct key *key
         if (list.of[i] && others.of[i] > key->max_real)
             return error_set(error, "%g is too small; write 0", list.of[i]);
     }
-    return check_distinct(others, error) ||
+    return check_list(others, error) ||
            error_prefix(error, "two values are so close that their reciprocal ");
 }
 
