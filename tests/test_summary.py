@@ -385,3 +385,23 @@ def test_thin_files_add_up():
     assert (a["status"], pooled["status"]) == ("few", "ok")
     assert pooled["e"] == pytest.approx((a["e"] + b["e"]) / 2)
     assert pooled["e_err"] == pytest.approx(math.hypot(a["e_err"], b["e_err"]) / 2)
+
+
+def test_a_list_of_disorder_gives_the_rows_of_its_values_run_alone():
+    """Default starts and flips go chain by chain. Without disorder, samples are only more chains."""
+    settings = {"L": 6, "T": 3, "h": 0.01, "samples": 16, "thermalize": 500, "sweeps": 4000}
+    rows = summary(simulate("a.h5", random_field=[0.5, 0], negative_bonds=[0, 0.02], **settings))
+    points = [(row["negative_bonds"], row["random_field"], row["samples"]) for row in rows]
+    assert points == [(0, 0, 1), (0, 0.5, 16), (0.02, 0, 16), (0.02, 0.5, 16)]
+    assert (rows[0]["chains"], rows[0]["status"]) == (16, "ok")
+    for number, (bonds, field, _) in enumerate(points[1:], start=1):
+        path = simulate(f"{number}.h5", negative_bonds=bonds, random_field=field, **settings)
+        assert summary(path) == [rows[number]]
+
+
+def test_a_file_without_chains_gives_the_header_alone():
+    simulate("a.h5", "--shard", "0/2")
+    simulate("a.h5", "--shard", "1/2")
+    lines = [ising("summary", "--csv", f"a_shard{k}of2.h5").stdout.splitlines() for k in (0, 1)]
+    header, whole = sorted(lines, key=len)
+    assert header == whole[:1]

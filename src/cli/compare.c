@@ -1,6 +1,6 @@
 #include "cli/cli.h"
+#include "cli/statistics.h"
 #include "compare/exact.h"
-#include "stats/agreement.h"
 
 #include <getopt.h>
 #include <string.h>

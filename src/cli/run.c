@@ -1,9 +1,9 @@
 /* `ising CONFIG`: reads the options, checks that the work can be done, and does it size by size. */
 #include "cli/run.h"
 #include "cli/cli.h"
+#include "cli/statistics.h"
 #include "clock.h"
 #include "run/resources.h"
-#include "stats/summary.h"
 
 #include <getopt.h>
 #include <malloc.h>

@@ -1,13 +1,27 @@
-/* `ising compare --statistical`: do two runs with different seeds sample the same physics? */
+/* Do two runs with different seeds sample the same physics? */
 #ifndef ISING_STATS_AGREEMENT_H
 #define ISING_STATS_AGREEMENT_H
 
-#include <stdint.h>
+#include "stats/table.h"
 
-/* Compares two finished files point by point, leaving out the first `discard` sweeps after
- * thermalisation, and prints the table and the verdict. Returns EXIT_DONE if they agree,
- * EXIT_DIFFERENT if they differ or hold other points, and EXIT_FAILED if no difference shows but a
- * row cannot be judged. The caller has already refused unfinished files. */
-int agreement_check(const char *path_a, const char *path_b, uint64_t discard);
+#define FALSE_ALARM_RATE 0.01 /* for all matches together */
+
+/* One point, or one time of a quench, in both runs, and its most suspicious observable. */
+struct match {
+    const struct row *a, *b; /* one is NULL where a run lacks it */
+    const char *obstacle;    /* why it cannot be judged, or NULL */
+    size_t n_tests;
+    enum observable_id worst;
+    double sigmas, p_value;
+};
+
+struct agreement {
+    size_t n_matches, n_tests;
+    struct match *matches; /* for free() */
+    double limit;          /* a match differs if its p_value is below this */
+};
+
+/* The tables are of the same kind, and have their deviations. */
+struct agreement agreement_of(const struct table *a, const struct table *b);
 
 #endif

@@ -1,5 +1,6 @@
 #include "stats/branches.h"
 
+#include "integers.h"
 #include "system/packed.h"
 
 #include <gsl/gsl_cdf.h>
@@ -26,7 +27,7 @@ static double missed_by_chain(const struct trace *trace, const struct point *poi
     double log_weight = -mean + width * width / 2;
     if (offers >= OFFERS_NEEDED && width < 1)
         return 0;
-    if (point_is_antiferromagnet(point) && point->h != 0)
+    if (point_is_antiferromagnet(point) && point->chain.h != 0)
         return 0.5; /* its other branch is no mirror image, and may weigh anything */
     if (offers >= OFFERS_NEEDED)
         log_weight += log(gsl_cdf_ugaussian_P(width - gsl_cdf_ugaussian_Qinv(1 / (n + 1))));
@@ -37,19 +38,21 @@ void branches_add_chain(struct branches *branches, const struct trace *trace,
                         const struct averages *averages, const struct point *point,
                         const struct pool_file *file)
 {
-    if (!point_has_field(point) || point->T == 0)
+    if (!chain_has_field(&point->chain) || point->chain.T == 0)
         return;
-    double sweeps = (double)trace->length * (double)file->measure_every;
-    double offers = file->flip_every ? sweeps / (double)file->flip_every : 0;
-    double flips = offers * averages->mean[QUANTITY_FLIP_CHANCE];
+    uint64_t every = file->info->flip_every; /* of its richest chain: by default, others have fewer */
+    if (every && file->info->varied & PARAMETER_BIT(PARAMETER_RANDOM_FIELD))
+        every = greatest(every, ising_flip_interval(&(struct ising_spec){.system.L = point->side}, &point->chain));
+    double offers = every ? (double)(trace->length * file->info->measurements.every) / (double)every : 0;
+    double flips = offers * averages->mean[QUANTITY_MIRROR_WEIGHT];
     double abs_m = averages->mean[QUANTITY_ABS_M];
     /* Swaps change a rung's sign even where no lattice ever turns. */
     bool trusts_signs = !point_is_antiferromagnet(point) &&
-                        (!file->exchange_every ||
+                        (!file->info->exchange_every ||
                          abs_m < BARRIER_SIGMAS * sqrt(averages->variance[QUANTITY_ABS_M]));
     double turns = fmax(flips, trusts_signs ? (double)trace->sign_changes : 0);
     double evenness = point_is_antiferromagnet(point)
-                          ? 2 * averages->mean[QUANTITY_FLIP_CHANCE]
+                          ? 2 * averages->mean[QUANTITY_MIRROR_WEIGHT]
                           : 1 - pow(averages->mean[QUANTITY_M] / abs_m, 2);
     branches->n_chains++;
     branches->witnesses += fmin(1, turns / TURNS_NEEDED);
@@ -64,13 +67,13 @@ bool branches_turn_freely(const struct branches *branches, const struct point *p
                           const struct observables *values)
 {
     /* In a glass, what is stuck is no matter of two branches, and shows between replicas. */
-    if (point->T > point_ordering_T(point) || point_is_glass(point))
+    if (point->chain.T > point_ordering_T(point) || point_is_glass(point))
         return true;
     /* A shift by one site swaps the branches of a pure antiferromagnet: only q tells them apart. */
-    if (point->negative_bonds == 1 && point->random_field == 0 &&
+    if (point->chain.negative_bonds == 1 && point->chain.random_field == 0 &&
         !(point->series & SERIES_BIT(SERIES_OVERLAP)))
         return true;
-    if (point->n_samples > 1 && point->negative_bonds < 0.5 &&
+    if (point->n_samples > 1 && point->chain.negative_bonds < 0.5 &&
         values->of[OBS_BINDER] < ORDERED_BINDER)
         return true;
     /* The rates of turning to and fro add up to the least where the branches weigh the same. If
@@ -84,9 +87,10 @@ bool branches_turn_freely(const struct branches *branches, const struct point *p
  * unless the uniform field outweighs any sum of random ones. */
 double branches_rare_sample_share(const struct point *point)
 {
-    if (point->n_samples == 1 || point->random_field == 0)
+    if (point->n_samples == 1 || point->chain.random_field == 0)
         return 0;
-    double sigmas = point->h * sqrt((double)site_count(point->side)) / point->random_field;
+    double sigmas =
+        point->chain.h * sqrt((double)site_count(point->side)) / point->chain.random_field;
     return fmin(1 / (double)point->n_samples, 100 * exp(-sigmas * sigmas / 2)) / 4;
 }
 
@@ -101,7 +105,7 @@ struct averages branches_mix_in(struct averages averages, const struct point *po
     averages.mean[QUANTITY_M] *= 1 - 2 * m_share;
     averages.mean[QUANTITY_Q] *= (1 - 2 * share) * (1 - 2 * share);
     /* A branch of that weight lies higher by about T ln(1 / share). */
-    double rise = -point->T * log(share) / (double)site_count(point->side);
+    double rise = -point->chain.T * log(share) / (double)site_count(point->side);
     averages.mean[QUANTITY_E] += averages.count * share * rise;
     averages.variance[QUANTITY_E] += averages.count * share * rise * rise;
     return averages;

@@ -1,7 +1,6 @@
 #include "stats/critical.h"
 
 #include "fail.h"
-#include "stats/sheet.h"
 #include "text.h"
 
 #include <math.h>
@@ -28,10 +27,10 @@ static struct transition transition_of(const struct curves *curves)
     const struct point *model = &curves->of->rows[0]->point;
     if (point_is_glass(model))
         return (struct transition){OBS_XI_SG, OBS_ABS_Q, OBS_Q2, 1.0};
-    if (!point_has_disorder(model))
+    if (!chain_has_disorder(&model->chain))
         return (struct transition){OBS_BINDER, OBS_ABS_M, OBS_M2, 0.83};
     return (struct transition){all_have(curves, OBS_XI) ? OBS_XI : OBS_BINDER, OBS_ABS_M,
-                               model->random_field != 0 ? OBS_CHI_CONNECTED : OBS_M2, 0.5};
+                               model->chain.random_field != 0 ? OBS_CHI_CONNECTED : OBS_M2, 0.5};
 }
 
 /* A larger lattice reaches less far, so the crossing of the largest is covered by the most. */
@@ -49,10 +48,10 @@ static char *why_no_crossing(const struct critical *critical, const struct curve
     if (hotter)
         return text_format("the temperatures are too coarse: L = %d does much of its ordering "
                            "between T = %g and %g, in one step; add temperatures there",
-                           hotter->point.side, colder->point.T, hotter->point.T);
+                           hotter->point.side, colder->point.chain.T, hotter->point.chain.T);
     if (critical->n_sizes < 2)
         return text_format("it takes two or more sizes, with rows that are not left out");
-    if (point_has_disorder(&curves->rows[0]->point))
+    if (chain_has_disorder(&curves->rows[0]->point.chain))
         return text_format("no two sizes clearly cross where each has three or more rows that are "
                            "ok and close together; add temperatures on both sides of the "
                            "transition, or raise model.samples");
@@ -63,7 +62,8 @@ static char *why_no_crossing(const struct critical *critical, const struct curve
 
 static char *why_no_fit(const struct critical *critical, const struct curves *curves)
 {
-    if (curves->n_rows && curves->rows[0]->point.h != 0 && !point_is_glass(&curves->rows[0]->point))
+    if (curves->n_rows && curves->rows[0]->point.chain.h != 0 &&
+        !point_is_glass(&curves->rows[0]->point))
         return text_format("a ferromagnet in a uniform field has none");
     if (!all_have(curves, critical->transition.crossing))
         return text_format("a spin glass needs overlaps; set run.replicas to 2 or more");
@@ -84,7 +84,7 @@ static char *why_impossible(const struct critical *critical)
         struct estimate estimate;
         double least, most;
     } results[] = {
-        {observable_names[ratio], critical->fit.crossing_value, 0,
+        {observable_name(ratio), critical->fit.crossing_value, 0,
          ratio == OBS_BINDER ? 2.0 / 3 : INFINITY},
         {critical_names[CRITICAL_NU], of[CRITICAL_NU].estimate, 1.0 / 3, INFINITY},
         {critical_names[CRITICAL_GAMMA_OVER_NU], of[CRITICAL_GAMMA_OVER_NU].estimate, 0, 3},
@@ -105,16 +105,16 @@ static char *why_impossible(const struct critical *critical)
  * drift too slowly to be seen. So a good fit does not rule crossover out. */
 static const char *why_effective(const struct critical_fit *fit, const struct point *model)
 {
-    if (point_is_glass(model) && point_has_field(model))
+    if (point_is_glass(model) && chain_has_field(&model->chain))
         return "a glass in a field crosses over from the one without, perhaps to no transition";
     if (point_is_glass(model) && point_frustration(model) < DEEP_GLASS_FROM)
         return "a glass with so few bonds of one sign crosses over from an ordered magnet";
-    if (model->random_field != 0)
+    if (model->chain.random_field != 0)
         return "a random field crosses over from the model without it";
-    if (!point_is_glass(model) && point_has_disorder(model))
+    if (!point_is_glass(model) && chain_has_disorder(&model->chain))
         return "random bonds cross over from the pure model, very slowly";
     for (int id = 0; id < CRITICAL_COUNT; id++)
-        if (fit->of[id].chance < FAILED_FIT_CHANCE)
+        if (fit->of[id].p_value < FAILED_FIT_P)
             return "the sizes do not follow the scaling form";
     return NULL;
 }

@@ -12,7 +12,7 @@
 #define POWER_LAW_A_WIDTH 0.5
 #define B_WIDTH 1.0
 
-#define POOR_FIT_CHANCE 0.05
+#define POOR_FIT_P 0.05
 #define MAX_STEPS 50
 
 static const struct critical_number undefined = {{NAN, NAN}, NAN, NAN, NAN, NAN, 0};
@@ -72,7 +72,7 @@ static void expand_sizes(struct sizes *sizes, double beta, enum observable_id id
 static struct critical_number number_from(const struct scaling_fit *fit, double value,
                                           double statistical, double correction)
 {
-    if (fit->chance < POOR_FIT_CHANCE) {
+    if (fit->p_value < POOR_FIT_P) {
         statistical *= sqrt(fit->chi2 / (double)fit->freedom);
         correction *= sqrt(fit->chi2 / (double)fit->freedom);
     }
@@ -80,7 +80,7 @@ static struct critical_number number_from(const struct scaling_fit *fit, double 
                                     statistical,
                                     correction,
                                     fit->chi2,
-                                    fit->chance,
+                                    fit->p_value,
                                     fit->freedom};
 }
 
@@ -99,7 +99,7 @@ static bool fit_beta(struct critical_fit *critical, struct sizes *sizes,
             beta += fit.slope.value / (1 + step / 4.0);
             continue;
         }
-        if (fit.chance < FAILED_FIT_CHANCE && sizes->count > 3) {
+        if (fit.p_value < FAILED_FIT_P && sizes->count > 3) {
             drop_size(sizes, 0, "it is too small for the scaling form");
             step = 0;
             continue;
@@ -207,7 +207,8 @@ static struct critical_fit fit_sizes(struct sizes *sizes, const struct landmark 
 struct critical_fit critical_fit_limit(const struct curves *curves, struct transition transition,
                                        const struct landmark *start, struct size_note *notes)
 {
-    struct sizes sizes = {transition, true, .of = allocate(curves->count, sizeof *sizes.of)};
+    SCOPED struct size *of = allocate(curves->count, sizeof *of);
+    struct sizes sizes = {transition, true, .of = of};
     struct size_note *note = notes;
     for (const struct curve *curve = curves->of; curve < curves->of + curves->count; curve++) {
         while (note->side != curve->side)
@@ -217,9 +218,7 @@ struct critical_fit critical_fit_limit(const struct curves *curves, struct trans
             sizes.of[sizes.count++] = (struct size){.curve = curve, .note = note};
         }
     }
-    struct critical_fit fit = fit_sizes(&sizes, start);
-    free(sizes.of);
-    return fit;
+    return fit_sizes(&sizes, start);
 }
 
 struct critical_fit critical_fit_pair(const struct landmark *crossing, struct transition transition)

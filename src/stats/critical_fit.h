@@ -5,7 +5,7 @@
 
 #include "stats/landmarks.h"
 
-#define FAILED_FIT_CHANCE 0.001
+#define FAILED_FIT_P 0.001
 
 enum critical_id {
     CRITICAL_BETA,
@@ -18,7 +18,7 @@ enum critical_id {
 struct critical_number {
     struct estimate estimate;       /* with the whole error, which has these two parts: */
     double statistical, correction; /* by the jackknife, and from corrections to scaling */
-    double chi2, chance;
+    double chi2, p_value;
     size_t freedom;
 };
 

@@ -11,8 +11,8 @@
 #define SIGN_TAUS_NEEDED 10    /* of m alone, where samples give the errors and the bias is added */
 #define LATE_TAUS_NEEDED 20    /* in its second half, to serve as the standard for the first */
 #define CHANGES_NEEDED 20      /* of the energy, in all chains together */
-#define DRIFT_CHANCE 1e-5      /* of a false alarm, for each quantity and stretch */
-#define DISAGREE_CHANCE 1e-4   /* likewise, for each quantity */
+#define DRIFT_P 1e-5           /* of a false alarm, for each quantity and stretch */
+#define DISAGREE_P 1e-4        /* likewise, for each quantity */
 #define DISAGREE_ALLOWANCE 1.3 /* for the bias of tau, which many replicas would resolve */
 #define MAX_STRETCHES 13       /* the first measurement, and the first 1, 2, 4, ... bins */
 
@@ -21,41 +21,13 @@
 #define WEAK_NEGATIVE_BONDS 0.1
 #define DISORDER_MINORITY 0.1
 
-const struct status_kind status_kinds[STATUS_COUNT] = {
-    [STATUS_OK] = {"ok", NULL},
-    [STATUS_EMPTY] = {"empty", "there are no measurements"},
-    [STATUS_CYCLING] = {"cycling", "Metropolis is caught in a pattern that it flips for ever; use "
-                                   "run.update = heatbath"},
-    [STATUS_FROZEN] = {"frozen", "the energy (almost) never changed, so errors cannot be told"},
-    [STATUS_UNMIXED] = {"unmixed", "lattices do not travel the whole tempering ladder; bring the "
-                                   "temperatures closer, or raise run.sweeps"},
-    [STATUS_DRIFTING] = {"drifting", "thermalisation was not over when measuring began; raise "
-                                     "run.thermalize, or use summary --discard SWEEPS"},
-    [STATUS_SHORT] = {"short", "a chain is shorter than 100 tau, or there are too few measurements "
-                               "for an honest error; raise run.sweeps"},
-    [STATUS_DISAGREE] = {"disagree", "replicas differ by more than their errors allow, so some are "
-                                     "stuck; use tempering, or a longer run"},
-    [STATUS_TRAPPED] =
-        {"trapped", "a lattice lies in slabs (use lattice.start = cold), or in a field keeps to "
-                    "one of its two ordered states (run again with tempering from above T_c or, "
-                    "for a ferromagnet, with run.flip_every = 10 or less)"},
-    [STATUS_UNCHECKED] =
-        {"unchecked",
-         "under strong disorder a chain can be stuck with no sign of it; use tempering whose "
-         "hottest T is above T_c, and 1.5 or more. Unless the row is of one frustrated sample at "
-         "low T, run.replicas = 2 with a hot start will do too"},
-    [STATUS_FEW] =
-        {"few", "too few disorder samples for an honest error; raise model.samples to 16 or more"},
-    [STATUS_QUENCH] = {"quench", "averages over the chains at one time, not equilibrium values"},
-};
-
 /* The chains of a point that have the same length, and so the same statistics. */
 struct cohort {
     struct cohort *next;
     const struct pool_file *file; /* one that holds some of them */
     size_t n_chains, n_cycling;
     uint64_t changes;
-    double settling_sweeps; /* the fewest */
+    double settling_sweeps; /* the fewest from a cold or hot start to a kept measurement */
     struct evidence {
         struct autocovariance whole, late;
         double early[MAX_STRETCHES]; /* the stretch's mean less the late mean, summed over chains */
@@ -63,11 +35,19 @@ struct cohort {
     } of[FLUCTUATING_COUNT];
 };
 
+/* The series, as a set, that a quantity needs beside those that every run has. */
+static unsigned series_needed(enum quantity quantity)
+{
+    if (quantity >= QUANTITY_APPENDED)
+        return SERIES_BIT(FIRST_APPENDED + quantity - QUANTITY_APPENDED);
+    return quantity == QUANTITY_Q2 ? SERIES_BIT(SERIES_OVERLAP) : 0;
+}
+
 static bool is_watched(const struct point *point, enum quantity quantity)
 {
     if (quantity == QUANTITY_M)
-        return point_has_field(point);
-    return quantity != QUANTITY_Q2 || (point->series & SERIES_BIT(SERIES_OVERLAP));
+        return chain_has_field(&point->chain);
+    return !(series_needed(quantity) & ~(point->series & quantity_series()));
 }
 
 static struct cohort *cohort_for(struct health *health, const struct pool_file *file)
@@ -121,14 +101,17 @@ void health_add_chain(struct health *health, const struct trace *trace, const st
 {
     struct cohort *cohort = cohort_for(health, file);
     cohort->n_chains++;
-    health->chains_apart += !file->has_cold_start;
-    cohort->settling_sweeps = fmin(cohort->settling_sweeps, file->settling_sweeps);
+    health->chains_apart += file->info->start != ISING_COLD;
+    if (file->info->start != ISING_GIVEN)
+        cohort->settling_sweeps =
+            fmin(cohort->settling_sweeps,
+                 (double)schedule_sweep(&file->info->measurements, file->first));
     cohort->changes += trace->changes;
     /* Where no spin feels a local field, every flip is certain and the energy stays at zero. */
-    cohort->n_cycling += file->update == ISING_METROPOLIS && trace->bond_energy == 0 &&
+    cohort->n_cycling += file->info->update == ISING_METROPOLIS && trace->bond_energy == 0 &&
                          !trace->changes && trace->length >= CHANGES_NEEDED;
     for (int i = 0; i < FLUCTUATING_COUNT; i++)
-        if (is_watched(point, i) || (i == QUANTITY_M && point_has_disorder(point)))
+        if (is_watched(point, i) || (i == QUANTITY_M && chain_has_disorder(&point->chain)))
             add_evidence(&cohort->of[i], trace, i);
 }
 
@@ -142,7 +125,7 @@ static bool is_drifting(const struct evidence *evidence, double independent_chai
     if (!(late_length >= LATE_TAUS_NEEDED * late.tau))
         return false;
     double late_values = independent_chains * late_length / (2 * late.tau);
-    double sigmas = gsl_cdf_tdist_Qinv(DRIFT_CHANCE / 2, fmin(late_values / 2, 1e4));
+    double sigmas = gsl_cdf_tdist_Qinv(DRIFT_P / 2, fmin(late_values / 2, 1e4));
     for (int stretch = 0; stretch < MAX_STRETCHES; stretch++) {
         double length = stretch ? ldexp(sums->bin_width, stretch - 1) : 1;
         double values = independent_chains * fmax(1, length / (2 * late.tau));
@@ -159,22 +142,23 @@ static bool is_drifting(const struct evidence *evidence, double independent_chai
  * a measurement of tau is only the coarseness of the series. */
 static bool remembers_start(const struct cohort *cohort, double tau)
 {
-    return cohort->settling_sweeps < 2 * (tau - 0.5) * (double)cohort->file->measure_every;
+    return cohort->settling_sweeps <
+           2 * (tau - 0.5) * (double)cohort->file->info->measurements.every;
 }
 
-static bool replicas_disagree(const struct health *health, const struct point *point,
-                              const struct verdict *verdict)
+static bool replicas_disagree(const struct health *health, const struct row *row)
 {
+    const struct point *point = &row->point;
     double freedom = (double)(point->n_chains - point->n_samples);
     if (freedom == 0)
         return false;
-    double noise_freedom = (double)point->n_measurements / (8 * verdict->tau_measurements);
+    double noise_freedom = (double)point->n_measurements / (8 * row->tau_measurements);
     /* The F distribution's tail; past some hundred degrees of freedom, the allowance dominates. */
     for (int i = 0; i < FLUCTUATING_COUNT; i++) {
-        if (!is_watched(point, i) || !(verdict->noise[i] > 0))
+        if (!is_watched(point, i) || !(health->noise[i] > 0))
             continue;
-        double ratio = health->scatter[i] / freedom / verdict->noise[i] / DISAGREE_ALLOWANCE;
-        if (gsl_cdf_fdist_Q(ratio, fmin(freedom, 500), fmin(noise_freedom, 1e4)) < DISAGREE_CHANCE)
+        double ratio = health->scatter[i] / freedom / health->noise[i] / DISAGREE_ALLOWANCE;
+        if (gsl_cdf_fdist_Q(ratio, fmin(freedom, 500), fmin(noise_freedom, 1e4)) < DISAGREE_P)
             return true;
     }
     return false;
@@ -182,7 +166,8 @@ static bool replicas_disagree(const struct health *health, const struct point *p
 
 static bool has_strong_disorder(const struct point *point)
 {
-    return point->random_field / WEAK_RANDOM_FIELD + point->negative_bonds / WEAK_NEGATIVE_BONDS >
+    return point->chain.random_field / WEAK_RANDOM_FIELD +
+               point->chain.negative_bonds / WEAK_NEGATIVE_BONDS >
            1;
 }
 
@@ -194,10 +179,11 @@ void health_add_sample(struct health *health, const struct averages *sample,
 {
     if (has_strong_disorder(point))
         return;
-    double broken = fmax(0, 3 + sample->mean[QUANTITY_E] + point->h * sample->mean[QUANTITY_M]) / 6;
+    double broken =
+        fmax(0, 3 + sample->mean[QUANTITY_E] + point->chain.h * sample->mean[QUANTITY_M]) / 6;
     double minority = (1 - sample->mean[QUANTITY_ABS_M]) / 2;
     health->has_slabs |=
-        minority > 2 * broken + (point_has_disorder(point) ? DISORDER_MINORITY : 0);
+        minority > 2 * broken + (chain_has_disorder(&point->chain) ? DISORDER_MINORITY : 0);
 }
 
 /* Unless a ladder melts them, only replicas that start apart can show that they stick. That is not
@@ -205,20 +191,19 @@ void health_add_sample(struct health *health, const struct averages *sample,
  * be too rare for dozens of replicas, and no scatter of samples covers what they miss. */
 static bool could_hide(const struct health *health, const struct point *point)
 {
-    const struct pool_file *file = health->cohorts->file;
-    if (!has_strong_disorder(point) || point->T >= PURE_CRITICAL_T ||
-        file->hottest_T >= point_melting_T(point))
+    if (!has_strong_disorder(point) || point->chain.T >= PURE_CRITICAL_T ||
+        point->file->hottest_T >= point_melting_T(point))
         return false;
     bool is_frustrated = point_frustration(point) > WEAK_NEGATIVE_BONDS ||
                          (point_is_antiferromagnet(point) && point->side % 2);
-    bool is_frozen = is_frustrated && point->T < fmin(point_melting_T(point), ROUGHENING_T);
+    bool is_frozen = is_frustrated && point->chain.T < fmin(point_melting_T(point), ROUGHENING_T);
     return (is_frozen && point->n_joint_samples == 1) ||
            health->chains_apart < 2 * point->n_samples;
 }
 
-struct verdict health_finish(struct health *health, const struct point *point)
+void health_finish(struct health *health, struct row *row)
 {
-    struct verdict verdict = {.tau_sweeps = NAN, .tau_measurements = NAN};
+    const struct point *point = &row->point;
     bool found[STATUS_COUNT] = {[STATUS_UNCHECKED] = could_hide(health, point)};
     uint64_t changes = 0;
     while (health->cohorts) {
@@ -226,20 +211,21 @@ struct verdict health_finish(struct health *health, const struct point *point)
         double tau = NAN, length_needed = TAUS_NEEDED * 0.5;
         for (int i = 0; i < FLUCTUATING_COUNT; i++) {
             struct correlation_time time = autocovariance_time(&cohort->of[i].whole);
-            verdict.noise[i] = fmax(verdict.noise[i], 2 * time.tau * time.variance);
+            health->noise[i] = fmax(health->noise[i], 2 * time.tau * time.variance);
             if (!is_watched(point, i))
                 continue;
             tau = fmax(tau, time.tau);
             bool is_sign = i == QUANTITY_M && point->n_samples > 1;
             length_needed =
                 fmax(length_needed, (is_sign ? SIGN_TAUS_NEEDED : TAUS_NEEDED) * time.tau);
-            double sharing = i == QUANTITY_Q2 ? 2 : 1; /* an overlap belongs to two chains */
+            double sharing = series_has_partner(series_needed(i)) ? 2 : 1; /* of it, by chains */
             if (i != QUANTITY_M2) /* |m| drifts with it, and has a lighter tail */
                 found[STATUS_DRIFTING] |=
                     is_drifting(&cohort->of[i], (double)cohort->n_chains / sharing);
         }
-        verdict.tau_measurements = fmax(verdict.tau_measurements, tau);
-        verdict.tau_sweeps = fmax(verdict.tau_sweeps, tau * (double)cohort->file->measure_every);
+        row->tau_measurements = fmax(row->tau_measurements, tau);
+        row->tau_sweeps =
+            fmax(row->tau_sweeps, tau * (double)cohort->file->info->measurements.every);
         if ((double)cohort->file->count < length_needed)
             found[STATUS_SHORT] = true;
         else
@@ -249,16 +235,16 @@ struct verdict health_finish(struct health *health, const struct point *point)
         health->cohorts = cohort->next;
         free(cohort);
     }
-    double chances = (double)(point->n_measurements - point->n_chains);
-    found[STATUS_FROZEN] = point->T == 0 || (changes < CHANGES_NEEDED && chances >= 49);
-    found[STATUS_DISAGREE] = replicas_disagree(health, point, &verdict);
+    double steps = (double)(point->n_measurements - point->n_chains);
+    found[STATUS_FROZEN] = point->chain.T == 0 || (changes < CHANGES_NEEDED && steps >= 49);
+    found[STATUS_DISAGREE] = replicas_disagree(health, row);
     found[STATUS_TRAPPED] = health->has_slabs;
     /* The squares that make a variance lose their memory twice as fast as the values. */
-    double spacing = point_is_critical(point) ? 1 : fmax(verdict.tau_measurements, 0.5) + 0.5;
-    verdict.n_values = (double)point->n_measurements / spacing;
+    double spacing = point_is_critical(point) ? 1 : fmax(row->tau_measurements, 0.5) + 0.5;
+    row->n_values = (double)point->n_measurements / spacing;
     found[STATUS_FEW] = point->n_joint_samples > 1 && point->n_joint_samples < SAMPLES_NEEDED;
+    row->status = STATUS_OK;
     for (int status = STATUS_COUNT - 1; status > STATUS_OK; status--)
         if (found[status])
-            verdict.status = status;
-    return verdict;
+            row->status = status;
 }

@@ -13,15 +13,14 @@ bool interpolation_attach(struct curve *curve)
 {
     size_t n = curve->n_rows;
     for (size_t r = 1; r < n; r++)
-        if (curve->rows[r]->point.beta <= curve->rows[r - 1]->point.beta)
+        if (curve->rows[r]->point.chain.beta <= curve->rows[r - 1]->point.chain.beta)
             return false;
     if (n < 3)
         return false;
     double *betas = curve->betas = allocate(n, sizeof *betas);
     for (size_t r = 0; r < n; r++) {
-        betas[r] = curve->rows[r]->point.beta;
-        if (curve->rows[r]->n_blocks + 1 > curve->n_deviations)
-            curve->n_deviations = curve->rows[r]->n_blocks + 1;
+        betas[r] = curve->rows[r]->point.chain.beta;
+        curve->n_deviations = greatest(curve->n_deviations, curve->rows[r]->n_blocks + 1);
     }
     curve->beta_low = betas[0];
     curve->beta_high = betas[n - 1];

@@ -7,7 +7,6 @@
 #include <gsl/gsl_min.h>
 #include <gsl/gsl_roots.h>
 #include <math.h>
-#include <stdlib.h>
 
 /* Far from T_c, curves lie on one another and their noise crosses too. So the larger size must be
  * clearly the steeper or, where it starts out clearly lower, likely so. */
@@ -27,8 +26,8 @@ struct gap {
 static double gap_at(double beta, void *context)
 {
     const struct gap *gap = context;
-    return (gap->upper ? curve_value(gap->upper, beta, gap->id) : 0) -
-           curve_value(gap->lower, beta, gap->id);
+    return (gap->upper ? curve_values(gap->upper, beta, NULL).of[gap->id] : 0) -
+           curve_values(gap->lower, beta, NULL).of[gap->id];
 }
 
 static int grid_steps(double range, double scale)
@@ -69,14 +68,12 @@ static double find_root(struct gap *gap, double low, double high)
 /* Returns by how many errors the larger size is the steeper. The two sizes are independent. */
 static double describe_crossing(const struct gap *gap, double beta, struct landmark *crossing)
 {
-    struct expansion *small = curve_expand(gap->lower, beta),
-                     *large = curve_expand(gap->upper, beta);
+    SCOPED struct expansion *small = curve_expand(gap->lower, beta),
+                            *large = curve_expand(gap->upper, beta);
     struct estimate at_small = curve_point_estimate(&small->at, gap->id);
     struct estimate at_large = curve_point_estimate(&large->at, gap->id);
     struct estimate slope_small = curve_point_estimate(&small->slope, gap->id);
     struct estimate slope_large = curve_point_estimate(&large->slope, gap->id);
-    free(small);
-    free(large);
     double opening = slope_large.value - slope_small.value;
     *crossing = (struct landmark){
         gap->id,
@@ -92,12 +89,11 @@ static double describe_crossing(const struct gap *gap, double beta, struct landm
 
 static bool is_clearly_lower(const struct gap *gap, double beta)
 {
-    struct curve_point *point = allocate(1, sizeof *point);
+    SCOPED struct curve_point *point = allocate(1, sizeof *point);
     curve_evaluate(gap->lower, beta, point);
     struct estimate small = curve_point_estimate(point, gap->id);
     curve_evaluate(gap->upper, beta, point);
     struct estimate large = curve_point_estimate(point, gap->id);
-    free(point);
     return small.value - large.value > CLEAR_SIGMAS * hypot(small.error, large.error);
 }
 
@@ -163,7 +159,7 @@ static double find_minimum(struct gap *gap, double guess, double reach)
 static void add_peak(struct landmarks *list, struct gap gap, double guess, double reach)
 {
     double beta = find_minimum(&gap, guess, reach);
-    struct expansion *top = curve_expand(gap.lower, beta);
+    SCOPED struct expansion *top = curve_expand(gap.lower, beta);
     /* Noise in the slope moves the peak by itself over the curvature. */
     double error = curve_point_estimate(&top->slope, gap.id).error / -top->curvature.of[gap.id];
     double sigma = sqrt(top->at.value.of[OBS_C] * (double)site_count(gap.lower->side)) / beta;
@@ -176,7 +172,6 @@ static void add_peak(struct landmarks *list, struct gap gap, double guess, doubl
                                     curve_point_estimate(&top->at, gap.id),
                                     NULL,
                                     NULL});
-    free(top);
 }
 
 void landmarks_add_peaks(struct landmarks *list, const struct curves *curves, enum observable_id id)
@@ -190,7 +185,7 @@ void landmarks_add_peaks(struct landmarks *list, const struct curves *curves, en
             int steps = grid_steps(range, curve->scale);
             for (int i = 0; i <= steps; i++) {
                 double beta = curve->beta_low + range * i / steps;
-                double value = curve_value(curve, beta, id);
+                double value = curve_values(curve, beta, NULL).of[id];
                 if (!(value > highest))
                     continue;
                 highest = value;

@@ -2,7 +2,7 @@
 #ifndef ISING_STATS_LANDMARKS_H
 #define ISING_STATS_LANDMARKS_H
 
-#include "stats/curve.h"
+#include "stats/curves.h"
 
 struct landmark {
     enum observable_id observable;

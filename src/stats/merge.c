@@ -2,19 +2,12 @@
 
 #include "fail.h"
 #include "integers.h"
+#include "stats/health.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #define DISAGREE_SIGMAS 5
-
-bool merge_is_needed(const struct pool *pool)
-{
-    for (size_t p = 1; p < pool->n_points; p++)
-        if (point_compare(&pool->points[p - 1], &pool->points[p]) == 0)
-            return true;
-    return false;
-}
 
 static bool has_few_samples(const struct row *row)
 {
@@ -64,7 +57,7 @@ static void merge_observable(struct row *into, const struct row *other, enum obs
                          fmax(is_thin(into) ? share : 0, (a.error * a.error - covariance) / apart));
     if (isnan(a.error) != isnan(b.error))
         weight = isnan(a.error);
-    bool means_nothing = SIGNED_OBSERVABLES & OBS_BIT(id) && !point_has_field(&into->point);
+    bool means_nothing = SIGNED_OBSERVABLES & OBS_BIT(id) && !chain_has_field(&into->point.chain);
     if (fabs(a.value - b.value) > DISAGREE_SIGMAS * hypot(a.error, b.error) && !means_nothing &&
         into->status == STATUS_OK && !has_few_samples(into) && !has_few_samples(other))
         into->status = STATUS_DISAGREE;
@@ -80,7 +73,7 @@ static void merge_observable(struct row *into, const struct row *other, enum obs
 static void merge_row(struct row *into, const struct row *other)
 {
     if ((into->status == STATUS_OK) != (other->status == STATUS_OK) && !into->spoilt_by)
-        into->spoilt_by = (into->status == STATUS_OK ? other : into)->point.path;
+        into->spoilt_by = (into->status == STATUS_OK ? other : into)->point.file->path;
     into->status = status_first_of(into->status, other->status);
     into->observables &= other->observables;
     if (into->point.n_samples == 1 &&

@@ -3,6 +3,7 @@
 #include "system/packed.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #define FEWEST_BLOCKS 16
 #define SHORTEST_BLOCK 6 /* measurements */
@@ -14,7 +15,7 @@
     (OBS_BIT(OBS_E) | OBS_BIT(OBS_M) | OBS_BIT(OBS_ABS_M) | OBS_BIT(OBS_Q) | OBS_BIT(OBS_ABS_Q) | \
      OBS_BIT(OBS_Q2) | OBS_BIT(OBS_M2))
 
-const char *const observable_names[OBS_COUNT] = {
+static const char *const names[OBS_APPENDED] = {
     [OBS_E] = "e",
     [OBS_M] = "m",
     [OBS_ABS_M] = "abs_m",
@@ -32,6 +33,40 @@ const char *const observable_names[OBS_COUNT] = {
     [OBS_DOMAIN_LENGTH] = "domain_length",
     [OBS_M2] = "m2",
 };
+
+const char *observable_name(enum observable_id id)
+{
+    for (int i = 0; i < N_APPENDED; i++)
+        if ((int)id == OBS_APPENDED + i)
+            return observables[FIRST_APPENDED + i].column;
+    return names[id];
+}
+
+unsigned quantity_series(void)
+{
+    unsigned set = SERIES_BIT(SERIES_OVERLAP_STRUCTURE_FACTOR + 1) - 1;
+    for (int series = FIRST_APPENDED; series < SERIES_COUNT; series++)
+        set |= observables[series].column ? SERIES_BIT(series) : 0;
+    return set;
+}
+
+struct estimate_text estimate_text(struct estimate estimate)
+{
+    struct estimate_text shown = {"-"};
+    if (!isfinite(estimate.value))
+        return shown;
+    if (!(estimate.error > 1e-16 && estimate.error < 1e16 && fabs(estimate.value) < 1e16)) {
+        snprintf(shown.text, sizeof shown.text, "%.6g", estimate.value);
+        return shown;
+    }
+    int decimals = (int)fmax(0, 1 - floor(log10(estimate.error / 0.995)));
+    double digits = estimate.error * pow(10, decimals);
+    if (decimals == 1) /* 12.3(1.4) reads more easily than 12.3(14) */
+        snprintf(shown.text, sizeof shown.text, "%.1f(%.1f)", estimate.value, estimate.error);
+    else
+        snprintf(shown.text, sizeof shown.text, "%.*f(%.0f)", decimals, estimate.value, digits);
+    return shown;
+}
 
 void averages_add(struct averages *to, const struct averages *from, double weight)
 {
@@ -60,14 +95,19 @@ struct averages moments_average(const struct moments *moments, const struct quan
     return averages;
 }
 
+unsigned point_appended(const struct point *point)
+{
+    return (point->series & quantity_series()) >> FIRST_APPENDED << OBS_APPENDED;
+}
+
 unsigned point_observables(const struct point *point)
 {
-    unsigned set = BASIC_OBSERVABLES;
+    unsigned set = BASIC_OBSERVABLES | point_appended(point);
     if (point->series & SERIES_BIT(SERIES_STRUCTURE_FACTOR))
         set |= OBS_BIT(OBS_XI);
-    if (point_has_disorder(point) || point_has_field(point))
+    if (chain_has_disorder(&point->chain) || chain_has_field(&point->chain))
         set |= OBS_BIT(OBS_CHI_CONNECTED);
-    if (point_has_disorder(point))
+    if (chain_has_disorder(&point->chain))
         set |= OBS_BIT(OBS_CHI_DISCONNECTED);
     if (point->series & SERIES_BIT(SERIES_OVERLAP))
         set |= OBS_BIT(OBS_Q) | OBS_BIT(OBS_ABS_Q) | OBS_BIT(OBS_Q2) | OBS_BIT(OBS_Q_BINDER) |
@@ -95,8 +135,8 @@ struct observables observables_from(const struct averages *averages, const struc
     averages_add(&a, averages, 1 / averages->count);
     double sites = (double)site_count(point->side);
     /* A field gives m or q a mean, which is no part of the correlations. */
-    double m_offset = point->h != 0 ? a.mean[QUANTITY_M] * a.mean[QUANTITY_M] : 0;
-    double q_offset = point_has_field(point) ? a.mean[QUANTITY_Q] * a.mean[QUANTITY_Q] : 0;
+    double m_offset = point->chain.h != 0 ? a.mean[QUANTITY_M] * a.mean[QUANTITY_M] : 0;
+    double q_offset = chain_has_field(&point->chain) ? a.mean[QUANTITY_Q] * a.mean[QUANTITY_Q] : 0;
     double disconnected = a.squared_mean[QUANTITY_M] - m_offset;
 
     struct observables result = {{
@@ -118,6 +158,9 @@ struct observables observables_from(const struct averages *averages, const struc
                                            a.mean[QUANTITY_F_Q], point->side),
         [OBS_M2] = a.mean[QUANTITY_M2],
     }};
+    for (int i = 0; i < N_APPENDED; i++)
+        result.of[OBS_APPENDED + i] =
+            a.mean[QUANTITY_APPENDED + i] / observables[FIRST_APPENDED + i].per_site;
     unsigned defined = point_observables(point) | OBS_BIT(OBS_M2);
     for (int id = 0; id < OBS_COUNT; id++)
         if (!(defined & OBS_BIT(id)) || !isfinite(result.of[id]))
@@ -157,7 +200,7 @@ double observables_error(const struct observables *deviations, size_t n, enum ob
 double observables_widening(const struct observables *deviations, size_t n, enum observable_id id,
                             double value)
 {
-    if (PLAIN_MEANS & OBS_BIT(id))
+    if (PLAIN_MEANS & OBS_BIT(id) || id >= OBS_APPENDED)
         return 1;
     double variance = 0, third = 0;
     for (size_t j = 0; j < n; j++) {

@@ -6,6 +6,10 @@
 
 #include <math.h>
 
+/* The series that are appended to the table of observables get a place each, as a quantity and as
+ * a result, which those with a column fill. */
+enum { FIRST_APPENDED = SERIES_CORRELATION + 1, N_APPENDED = SERIES_COUNT - FIRST_APPENDED };
+
 /* What a measurement contributes to an average. All but the structure factors are per site. */
 enum quantity {
     QUANTITY_E,
@@ -13,22 +17,23 @@ enum quantity {
     QUANTITY_ABS_M,
     QUANTITY_M2,
     QUANTITY_Q2,
-    FLUCTUATING_COUNT, /* of those above, the variance is wanted too */
+    QUANTITY_APPENDED,
+    FLUCTUATING_COUNT =
+        QUANTITY_APPENDED + N_APPENDED, /* of those above, the variance is wanted too */
     QUANTITY_Q = FLUCTUATING_COUNT,
     QUANTITY_ABS_Q,
     QUANTITY_F,
     QUANTITY_F_Q,
     /* Of a measurement that stands for its mirror image too: the weight of that image, and the
      * variances of e and m between the two. */
-    QUANTITY_FLIP_CHANCE,
+    QUANTITY_MIRROR_WEIGHT,
     QUANTITY_MIRROR_E,
     QUANTITY_MIRROR_M,
     QUANTITY_COUNT
 };
 
 /* The series that quantities are made of. */
-#define QUANTITY_SERIES \
-    (~(SERIES_BIT(SERIES_SWAPS) | SERIES_BIT(SERIES_ROUND_TRIPS) | SERIES_BIT(SERIES_CORRELATION)))
+unsigned quantity_series(void);
 
 struct quantities {
     double of[QUANTITY_COUNT];
@@ -67,8 +72,10 @@ enum observable_id {
     OBS_XI_SG,
     OBS_DOMAIN_LENGTH,
     OBS_M2,
-    OBS_COUNT
+    OBS_APPENDED,
+    OBS_COUNT = OBS_APPENDED + N_APPENDED
 };
+_Static_assert(OBS_COUNT <= 32, "a set of them is an unsigned");
 #define OBS_BIT(observable) (1U << (observable))
 #define BASIC_OBSERVABLES (OBS_BIT(OBS_BINDER + 1) - 1)
 /* These depend on the sign of m. Without a field they describe only the branch that was visited. */
@@ -76,7 +83,7 @@ enum observable_id {
     (OBS_BIT(OBS_M) | OBS_BIT(OBS_Q) | OBS_BIT(OBS_CHI_CONNECTED) | OBS_BIT(OBS_CHI_DISCONNECTED))
 
 /* As in the CSV header. */
-extern const char *const observable_names[OBS_COUNT];
+const char *observable_name(enum observable_id id);
 
 /* NAN stands for undefined, here and in an estimate. */
 struct observables {
@@ -87,28 +94,50 @@ struct estimate {
     double value, error;
 };
 
+/* "0.22165(12)": two digits of the error, in units of the last digits shown. Without an error, the
+ * value alone; without a value, "-". */
+struct estimate_text {
+    char text[64];
+};
+struct estimate_text estimate_text(struct estimate estimate);
+
 static inline struct estimate estimate_reciprocal(struct estimate x)
 {
     return (struct estimate){1 / x.value, x.error / (x.value * x.value)};
 }
 
-static inline struct quantities piece_quantities(const struct piece *piece, size_t k,
-                                                 const struct point *point, double per_site)
+/* Of the i-th appended series, before it is divided by its per_site; 0 if that is not read. */
+static inline double piece_appended(const struct piece *piece, size_t k, int i)
+{
+    const struct observable *observable = &observables[FIRST_APPENDED + i];
+    const union ising_value *values = piece->of[FIRST_APPENDED + i];
+    if (!values)
+        return 0;
+    double value = observable->real_of ? values[k].real : (double)values[k].total;
+    return observable->is_absolute ? fabs(value) : value;
+}
+
+__attribute__((always_inline)) static inline struct quantities
+piece_quantities(const struct piece *piece, size_t k, double per_site)
 {
     double m = (double)piece->of[SERIES_MAGNETIZATION][k].total * per_site;
     double q =
         piece->of[SERIES_OVERLAP] ? (double)piece->of[SERIES_OVERLAP][k].total * per_site : 0;
     const union ising_value *f = piece->of[SERIES_STRUCTURE_FACTOR];
     const union ising_value *f_q = piece->of[SERIES_OVERLAP_STRUCTURE_FACTOR];
-    return (struct quantities){{[QUANTITY_E] = piece_energy(piece, k, point) * per_site,
-                                [QUANTITY_M] = m,
-                                [QUANTITY_ABS_M] = __builtin_fabs(m),
-                                [QUANTITY_M2] = m * m,
-                                [QUANTITY_Q2] = q * q,
-                                [QUANTITY_Q] = q,
-                                [QUANTITY_ABS_Q] = __builtin_fabs(q),
-                                [QUANTITY_F] = f ? f[k].real : 0,
-                                [QUANTITY_F_Q] = f_q ? f_q[k].real : 0}};
+    struct quantities values = {{[QUANTITY_E] = piece_energy(piece, k) * per_site,
+                                 [QUANTITY_M] = m,
+                                 [QUANTITY_ABS_M] = __builtin_fabs(m),
+                                 [QUANTITY_M2] = m * m,
+                                 [QUANTITY_Q2] = q * q,
+                                 [QUANTITY_Q] = q,
+                                 [QUANTITY_ABS_Q] = __builtin_fabs(q),
+                                 [QUANTITY_F] = f ? f[k].real : 0,
+                                 [QUANTITY_F_Q] = f_q ? f_q[k].real : 0}};
+#pragma GCC unroll 16
+    for (int i = 0; i < N_APPENDED; i++)
+        values.of[QUANTITY_APPENDED + i] = piece_appended(piece, k, i) * per_site;
+    return values;
 }
 
 /* The weight of the mirror image, 1 / (1 + exp(beta dE)), where the fields give the lattice itself
@@ -119,20 +148,20 @@ static inline double mirror_weight(double field_energy, double beta)
     return cost > 50 ? 0 : 1 / (1 + exp(cost));
 }
 
-/* The same averaged with the mirror image, at their exact weights. That keeps the means of a chain
- * in equilibrium, rids them of the noise of the sign, and counts a branch too rare to be visited.
- */
+/* The same averaged with the mirror image, at their exact weights. That keeps a chain's equilibrium
+ * means, rids them of the noise of the sign, and counts a branch too rare to be visited. */
 __attribute__((always_inline)) static inline struct quantities
-piece_mirrored_quantities(const struct piece *piece, size_t k, const struct point *point,
-                          double per_site)
+piece_mirrored_quantities(const struct piece *piece, size_t k, double per_site)
 {
-    struct quantities values = piece_quantities(piece, k, point, per_site);
-    if (!piece->has_flips || !point_has_field(point))
+    struct quantities values = piece_quantities(piece, k, per_site);
+    const struct point *point = piece->point;
+    if (!chain_has_field(&point->chain) || !piece->file->info->flip_every)
         return values;
-    double field_energy = series_field_energy(piece->of, k, point);
-    double weight = mirror_weight(field_energy, point->beta), spread = 4 * weight * (1 - weight);
+    double field_energy = field_energy_of(piece->of, k, point);
+    double weight = mirror_weight(field_energy, point->chain.beta),
+           spread = 4 * weight * (1 - weight);
     double field_e = field_energy * per_site;
-    values.of[QUANTITY_FLIP_CHANCE] = weight;
+    values.of[QUANTITY_MIRROR_WEIGHT] = weight;
     values.of[QUANTITY_MIRROR_E] = spread * field_e * field_e;
     values.of[QUANTITY_MIRROR_M] = spread * values.of[QUANTITY_M2];
     values.of[QUANTITY_E] -= 2 * weight * field_e;
@@ -140,7 +169,7 @@ piece_mirrored_quantities(const struct piece *piece, size_t k, const struct poin
     if (piece->partner[SERIES_MAGNETIZATION])
         values.of[QUANTITY_Q] *=
             (1 - 2 * weight) *
-            (1 - 2 * mirror_weight(series_field_energy(piece->partner, k, point), point->beta));
+            (1 - 2 * mirror_weight(field_energy_of(piece->partner, k, point), point->chain.beta));
     return values;
 }
 
@@ -172,7 +201,8 @@ void averages_add(struct averages *to, const struct averages *from, double weigh
 
 struct averages moments_average(const struct moments *moments, const struct quantities *origin);
 
-/* The set of OBS_BIT()s that an equilibrium run at this point gives. */
+/* The sets of OBS_BIT()s that its appended series give, and that an equilibrium run there gives. */
+unsigned point_appended(const struct point *point);
 unsigned point_observables(const struct point *point);
 
 /* Those of the point's size and model at `beta`; the others are undefined. */
@@ -189,10 +219,8 @@ void observables_deviations(struct observables *results, size_t n, double inflat
 double observables_error(const struct observables *deviations, size_t n, enum observable_id id);
 
 /* Away from T_c, variances and cumulants hang on rare large values. A run that has met too few of
- * them finds both a value that is off and an error that is small. This is the factor by which to
- * widen the jackknife's error, so that three of them still cover the truth; it tends to 1 in a long
- * run.
- */
+ * them finds both a value that is off and an error that is small. Widened by this factor, three of
+ * the jackknife's errors still cover the truth; it tends to 1 in a long run. */
 double observables_widening(const struct observables *deviations, size_t n, enum observable_id id,
                             double value);
 

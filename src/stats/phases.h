@@ -14,7 +14,8 @@
 /* Turning every other spin swaps the signs of all bonds, so only the rarer sign counts. */
 static inline double point_frustration(const struct point *point)
 {
-    return point->negative_bonds < 0.5 ? point->negative_bonds : 1 - point->negative_bonds;
+    return point->chain.negative_bonds < 0.5 ? point->chain.negative_bonds
+                                             : 1 - point->chain.negative_bonds;
 }
 
 static inline bool point_is_glass(const struct point *point)
@@ -26,7 +27,7 @@ static inline bool point_is_glass(const struct point *point)
 /* Its order does not show in m, and a uniform field does not choose between its ordered states. */
 static inline bool point_is_antiferromagnet(const struct point *point)
 {
-    return point->negative_bonds > 0.5 && !point_is_glass(point);
+    return point->chain.negative_bonds > 0.5 && !point_is_glass(point);
 }
 
 /* A bound on T_c from above. Negative bonds lower it at least as they lower the mean coupling, and
@@ -35,8 +36,8 @@ static inline double point_ordering_T(const struct point *point)
 {
     double T = PURE_CRITICAL_T * (1 - 2 * point_frustration(point));
     if (point_is_antiferromagnet(point))
-        T *= cbrt(1 - point->h * point->h / 36);
-    return T - point->random_field * point->random_field / 4;
+        T *= cbrt(1 - point->chain.h * point->chain.h / 36);
+    return T - point->chain.random_field * point->chain.random_field / 4;
 }
 
 /* From here up, a lattice forgets by itself where it has been. */
@@ -50,8 +51,8 @@ static inline double point_melting_T(const struct point *point)
 static inline bool point_is_critical(const struct point *point)
 {
     const double nu = 0.63;
-    return !point_has_disorder(point) && point->h == 0 &&
-           fabs(point->T / PURE_CRITICAL_T - 1) * pow(point->side, 1 / nu) < 0.4;
+    return !chain_has_disorder(&point->chain) && point->chain.h == 0 &&
+           fabs(point->chain.T / PURE_CRITICAL_T - 1) * pow(point->side, 1 / nu) < 0.4;
 }
 
 #endif

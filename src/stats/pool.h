@@ -3,19 +3,22 @@
 #define ISING_STATS_POOL_H
 
 #include "output/reader.h"
+#include "system/energy.h"
 
+/* A size, and a value for each row of the table of parameters. */
 struct point {
     int side;
-    double T, beta, h, random_field, negative_bonds;
-    unsigned series; /* what all of its chains measured */
-    size_t n_chains; /* those with measurements or, if there are none, all */
+    struct ising_chain chain;     /* one of its chains, for the parameters that all of them share */
+    const struct pool_file *file; /* that holds that chain, while the pool is open */
+    unsigned series;              /* what all of its chains measured */
+    size_t n_chains;              /* those with measurements or, if there are none, all */
     size_t n_samples;
     size_t n_joint_samples; /* with those of the point's other parts: see pool.points */
-    const char *path;       /* of a file that holds some of its chains */
     /* Sets of chains that are independent of each other, given the disorder: single chains or,
      * where overlaps tie the replicas together, all those of a run. */
     size_t n_units;
     uint64_t n_measurements; /* over all chains */
+    uint64_t shortest;       /* the fewest that a chain has */
     uint64_t samples_hash;   /* equal where two points have the same disorder samples */
 };
 
@@ -27,98 +30,78 @@ struct member {
 
 struct pool_file {
     const char *path;
-    struct reader *reader; /* a run in progress stays open, so that it reads the same twice */
-    uint64_t chains_hash;
-    uint64_t first, count; /* the measurements that are not discarded */
-    uint64_t measure_every;
-    double settling_sweeps; /* before the first of them; INFINITY after a start from a file */
-    enum ising_update update;
-    uint64_t exchange_every, flip_every;
-    size_t n_rungs;   /* of a tempering ladder, and ... */
-    double hottest_T; /* ... its top; zeros without tempering */
-    bool has_cold_start;
-    size_t n_chains;
-    struct member *members;
+    struct reader *reader; /* at rest between scans, since not all files may be open at once */
+    const struct run_info *info;
+    uint64_t first, count;  /* the measurements that are not discarded */
+    double hottest_T;       /* of its ladders; 0 without tempering */
+    struct member *members; /* of each chain */
 };
 
 struct pool {
-    bool is_quench;
-    size_t n_files, n_points, n_samples;
+    bool is_quench, has_parts;
+    size_t n_files, n_chains, n_points, n_samples;
     struct pool_file *files;
-    /* Sorted by L, model, h and T. A point comes in parts, one for each way in which its chains
-     * were moved and measured: those of one part say nothing of how well the others mix. */
+    /* Sorted by L, and then by the parameters from the last to T. A point comes in parts, one for
+     * each way in which its chains were moved and measured: those of one part say nothing of how
+     * well the others mix. */
     struct point *points;
     uint32_t *sample_chains; /* how many chains with measurements each sample has */
 };
 
-struct pool_request {
-    const char *const *paths; /* must outlive the pool */
-    size_t n_paths;
-    uint64_t discard;  /* sweeps after thermalisation whose measurements are left out */
-    bool names_shards; /* say on stderr which shards are missing and which runs unfinished */
-};
-
-/* Refuses a chain that is present twice, and quenches beside equilibrium runs. */
-struct pool *pool_open(struct pool_request request);
+/* Leaves out the measurements of `discard` sweeps after thermalisation. The paths must outlive all
+ * results. NULL for a chain that is present twice, and for runs that cannot be pooled. */
+struct pool *pool_open(const char *const *paths, size_t n_paths, uint64_t discard,
+                       struct error *error);
 void pool_close(struct pool *pool);
 
-/* A reader for one of the files, to be handed back to pool_release. */
-struct reader *pool_acquire(const struct pool_file *file);
-void pool_release(const struct pool_file *file, struct reader *reader);
-
-/* Measurements [first, first + count) of one chain, counted from the first that is kept. */
-struct piece {
-    size_t chain;
-    uint64_t first;
-    size_t count;
-    const union ising_value *of[SERIES_COUNT]; /* NULL for a series that is not read */
-    bool has_flips;
-    /* With flips and overlaps, the FIELD_SERIES of the chain that overlaps are taken with. */
-    const union ising_value *partner[SERIES_COUNT];
-};
-
-#define FIELD_SERIES (SERIES_BIT(SERIES_MAGNETIZATION) | SERIES_BIT(SERIES_FIELD_ALIGNMENT))
-
-/* Streams the file's series that `series` names. A chain's pieces come in order; the chains whose
- * pieces alternate are consecutive, and at most `band` many. */
-void pool_scan(const struct pool_file *file, unsigned series, size_t band,
-               void (*visit)(void *context, const struct piece *piece), void *context);
-
-/* -sum (h + h_i) s_i, at measurement k. */
-static inline double series_field_energy(const union ising_value *const of[SERIES_COUNT], size_t k,
-                                         const struct point *point)
-{
-    double energy = -point->h * (double)of[SERIES_MAGNETIZATION][k].total;
-    if (of[SERIES_FIELD_ALIGNMENT])
-        energy -= point->random_field * (double)of[SERIES_FIELD_ALIGNMENT][k].total;
-    return energy;
-}
-
-/* H of measurement k of a piece. */
-static inline double piece_energy(const struct piece *piece, size_t k, const struct point *point)
-{
-    return (double)piece->of[SERIES_BOND_ENERGY][k].total +
-           series_field_energy(piece->of, k, point);
-}
-
-static inline bool point_has_disorder(const struct point *point)
-{
-    return point->random_field != 0 || point->negative_bonds != 0;
-}
-
-/* Without any field, turning all spins over costs nothing, and the sign of m means nothing. */
-static inline bool point_has_field(const struct point *point)
-{
-    return point->h != 0 || point->random_field != 0;
-}
+/* Refuses points that differ in more than L and T. */
+bool pool_has_one_model(const struct pool *pool, struct error *error);
 
 /* Negative, zero or positive, in the order of pool.points. */
 int point_compare(const struct point *a, const struct point *b);
 
-/* "L = 16, T = 4.5", and the rest of the model where it is not zero. */
+/* Whether a parameter is worth showing: T is, and any other that is not at its default. */
+bool point_shows(const struct point *point, enum parameter_id id);
+
+/* "L = 16, T = 4.5", with all that it shows. */
 struct point_name {
-    char text[200];
+    char text[48 * PARAMETER_COUNT];
 };
 struct point_name point_name(const struct point *point);
+
+static inline bool series_has_partner(unsigned series)
+{
+    return series & ~series_possible(~(unsigned)NEEDS_PARTNER);
+}
+
+/* Measurements [first, first + count) of one chain, counted from the first that is kept. */
+struct piece {
+    const struct pool_file *file;
+    const struct member *member;
+    const struct point *point;
+    uint64_t first;
+    size_t count;
+    const union ising_value *of[SERIES_COUNT]; /* NULL for a series that is not read */
+    /* With flips and overlaps, the series that give the field energy of the other replica. */
+    const union ising_value *partner[SERIES_COUNT];
+};
+
+/* Streams the series that `series` names, file by file. A chain's pieces come in order; the chains
+ * whose pieces alternate are consecutive, and at most band(pool, file) many, if that is given. */
+void pool_scan(const struct pool *pool, unsigned series,
+               size_t (*band)(const struct pool *, const struct pool_file *),
+               void (*visit)(void *context, const struct piece *piece), void *context);
+
+/* -sum (h + h_i) s_i, at measurement k. */
+static inline double field_energy_of(const union ising_value *const of[SERIES_COUNT], size_t k, const struct point *point)
+{
+    int64_t alignment = of[SERIES_FIELD_ALIGNMENT] ? of[SERIES_FIELD_ALIGNMENT][k].total : 0;
+    return total_energy(&point->chain, 0, (double)of[SERIES_MAGNETIZATION][k].total, (double)alignment);
+}
+
+static inline double piece_energy(const struct piece *piece, size_t k)
+{
+    return (double)piece->of[SERIES_BOND_ENERGY][k].total + field_energy_of(piece->of, k, piece->point);
+}
 
 #endif

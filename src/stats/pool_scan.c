@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define FIELD_SERIES (SERIES_BIT(SERIES_MAGNETIZATION) | SERIES_BIT(SERIES_FIELD_ALIGNMENT))
+
 static uint64_t next_multiple(uint64_t from, uint64_t step, uint64_t limit)
 {
     return least((from / step + 1) * step, limit);
@@ -18,13 +20,12 @@ static void read_partners(struct reader *reader, enum series series, struct bloc
 {
     size_t step = reader_info(reader)->rungs, group = step * reader_info(reader)->ring_ladders;
     if (block.chain % group == 0 && block.n_chains % group == 0) {
-        union ising_value *own = allocate(block.n_chains * block.count, sizeof *own);
+        SCOPED union ising_value *own = allocate(block.n_chains * block.count, sizeof *own);
         reader_series(reader, series, block, own);
         for (size_t c = 0; c < block.n_chains; c++)
             memcpy(values + c * block.count,
                    own + (c - c % group + (c + step) % group) * block.count,
                    block.count * sizeof *own);
-        free(own);
         return;
     }
     for (size_t c = block.chain, end = c + block.n_chains; c < end;) {
@@ -36,66 +37,71 @@ static void read_partners(struct reader *reader, enum series series, struct bloc
     }
 }
 
-/* Room for a block of each series that is read; NULL for the others. */
-struct buffers {
+struct scan {
+    const struct pool *pool;
+    const struct pool_file *file;
+    /* Room for a block of each series that is read; NULL for the others. */
     union ising_value *own[SERIES_COUNT], *partner[SERIES_COUNT];
+    void (*visit)(void *context, const struct piece *piece);
+    void *context;
 };
 
-static void read_block(struct reader *reader, struct block block, const struct buffers *buffers)
+static void visit_block(const struct scan *scan, struct block block)
 {
+    const struct pool_file *file = scan->file;
     for (int s = 0; s < SERIES_COUNT; s++) {
-        if (buffers->own[s])
-            reader_series(reader, s, block, buffers->own[s]);
-        if (buffers->partner[s])
-            read_partners(reader, s, block, buffers->partner[s]);
+        if (scan->own[s])
+            reader_series(file->reader, s, block, scan->own[s]);
+        if (scan->partner[s])
+            read_partners(file->reader, s, block, scan->partner[s]);
+    }
+    for (size_t c = 0; c < block.n_chains; c++) {
+        const struct member *member = &file->members[block.chain + c];
+        struct piece piece = {file, member, &scan->pool->points[member->point],
+                              block.first - file->first, .count = block.count};
+        for (int s = 0; s < SERIES_COUNT; s++) {
+            size_t offset = c * block.count * series_length(s, file->info->side);
+            piece.of[s] = scan->own[s] ? scan->own[s] + offset : NULL;
+            piece.partner[s] = scan->partner[s] ? scan->partner[s] + offset : NULL;
+        }
+        scan->visit(scan->context, &piece);
     }
 }
 
-static struct piece piece_of(const struct pool_file *file, struct block block, size_t row,
-                             const struct buffers *buffers)
+static void scan_file(struct scan scan, unsigned series, size_t band)
 {
-    struct piece piece = {block.chain + row, block.first - file->first, block.count,
-                          .has_flips = file->flip_every > 0};
-    for (int s = 0; s < SERIES_COUNT; s++) {
-        piece.of[s] = buffers->own[s] ? buffers->own[s] + row * block.count : NULL;
-        piece.partner[s] = buffers->partner[s] ? buffers->partner[s] + row * block.count : NULL;
-    }
-    return piece;
-}
-
-void pool_scan(const struct pool_file *file, unsigned series, size_t band,
-               void (*visit)(void *context, const struct piece *piece), void *context)
-{
-    if (!file->count)
-        return;
-    struct reader *reader = pool_acquire(file);
-    struct block tile = reader_tile(reader);
-    series &= reader_info(reader)->series;
-    bool mirrors_overlaps = file->flip_every && series & SERIES_BIT(SERIES_OVERLAP);
-    struct buffers buffers = {0};
+    const struct run_info *info = scan.file->info;
+    struct block tile = reader_tile(scan.file->reader);
+    bool mirrors_overlaps = info->flip_every && series & SERIES_BIT(SERIES_OVERLAP);
+    size_t room = least(band, tile.n_chains) * tile.count;
     for (int s = 0; s < SERIES_COUNT; s++) {
         if (series & SERIES_BIT(s))
-            buffers.own[s] = allocate(tile.n_chains * tile.count, sizeof(union ising_value));
+            scan.own[s] = allocate(room * series_length(s, info->side), sizeof(union ising_value));
         if (mirrors_overlaps && series & FIELD_SERIES & SERIES_BIT(s))
-            buffers.partner[s] = allocate(tile.n_chains * tile.count, sizeof(union ising_value));
+            scan.partner[s] = allocate(room, sizeof(union ising_value));
     }
-
-    uint64_t end = file->first + file->count;
-    for (struct block block = {0}; block.chain < file->n_chains; block.chain += block.n_chains) {
+    uint64_t end = scan.file->first + scan.file->count;
+    for (struct block block = {0}; block.chain < info->n_chains; block.chain += block.n_chains) {
         block.n_chains =
-            least(next_multiple(block.chain, tile.n_chains, file->n_chains) - block.chain, band);
-        for (block.first = file->first; block.first < end; block.first += block.count) {
+            least(next_multiple(block.chain, tile.n_chains, info->n_chains) - block.chain, band);
+        for (block.first = scan.file->first; block.first < end; block.first += block.count) {
             block.count = next_multiple(block.first, tile.count, end) - block.first;
-            read_block(reader, block, &buffers);
-            for (size_t row = 0; row < block.n_chains; row++) {
-                struct piece piece = piece_of(file, block, row, &buffers);
-                visit(context, &piece);
-            }
+            visit_block(&scan, block);
         }
     }
     for (int s = 0; s < SERIES_COUNT; s++) {
-        free(buffers.own[s]);
-        free(buffers.partner[s]);
+        free(scan.own[s]);
+        free(scan.partner[s]);
     }
-    pool_release(file, reader);
+    reader_rest(scan.file->reader);
+}
+
+void pool_scan(const struct pool *pool, unsigned series,
+               size_t (*band)(const struct pool *, const struct pool_file *),
+               void (*visit)(void *context, const struct piece *piece), void *context)
+{
+    for (const struct pool_file *file = pool->files; file < pool->files + pool->n_files; file++)
+        if (file->count)
+            scan_file((struct scan){pool, file, .visit = visit, .context = context},
+                      series & file->info->series, band ? band(pool, file) : SIZE_MAX);
 }

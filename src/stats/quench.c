@@ -19,19 +19,23 @@
 #define LEAST_NEIGHBOUR_ORDER 0.1 /* of C(1); below it, noise would pass for domains */
 
 /* A record holds sums over chains at one time. */
-enum { RECORD_WEIGHT, RECORD_E, RECORD_M, RECORD_ABS_M, RECORD_CORRELATION };
+enum {
+    RECORD_WEIGHT,
+    RECORD_E,
+    RECORD_M,
+    RECORD_ABS_M,
+    RECORD_APPENDED,
+    RECORD_CORRELATION = RECORD_APPENDED + N_APPENDED
+};
 
+/* Of one point, at the times that all its chains have reached. */
 struct history {
-    const struct pool_file *file; /* the first that holds the point */
     size_t n_times, n_blocks, n_distances, record_size;
-    uint64_t *sweeps;
-    double *records; /* [block][time]; times past n_times are not reached by every chain */
-    size_t times_held;
+    double *records; /* [block][time] */
 };
 
 struct quench_scan {
     const struct pool *pool;
-    const struct pool_file *file;
     struct history *histories;
 };
 
@@ -48,98 +52,48 @@ double domain_length(const double *correlation, size_t count)
 
 static double *history_record(const struct history *history, size_t block, size_t time)
 {
-    return history->records + (block * history->times_held + time) * history->record_size;
+    return history->records + (block * history->n_times + time) * history->record_size;
 }
 
-static void history_join(struct history *history, const struct point *point,
-                         const struct pool_file *file, const struct schedule *axis)
+static struct history history_for(const struct point *point)
 {
-    if (!history->file) {
-        size_t units = point->n_samples > 1 ? point->n_samples : point->n_units;
-        history->file = file;
-        history->n_times = history->times_held = file->count;
-        history->n_blocks = least(units, QUENCH_BLOCKS);
-        history->n_distances = (size_t)point->side / 2 + 1;
-        history->record_size = RECORD_CORRELATION + history->n_distances;
-        history->sweeps = allocate(file->count, sizeof *history->sweeps);
-        history->records =
-            allocate(history->n_blocks * file->count, history->record_size * sizeof(double));
-        for (size_t t = 0; t < file->count; t++)
-            history->sweeps[t] = schedule_sweep(axis, file->first + t);
-    }
-    if (file->count < history->n_times)
-        history->n_times = file->count;
-    bool same = file->update == history->file->update;
-    for (size_t t = 0; t < history->n_times; t++)
-        same &= history->sweeps[t] == schedule_sweep(axis, file->first + t);
-    if (!same)
-        fail("%s and %s are quenches at %s with another run.update or run.log_times, and cannot "
-             "be pooled; give them separately",
-             history->file->path, file->path, point_name(point).text);
+    size_t units = point->n_samples > 1 ? point->n_samples : point->n_units;
+    size_t n_distances = series_length(SERIES_CORRELATION, point->side);
+    size_t n_blocks = least(units, QUENCH_BLOCKS), size = RECORD_CORRELATION + n_distances;
+    return (struct history){point->shortest, n_blocks, n_distances, size,
+                            allocate(n_blocks * point->shortest, size * sizeof(double))};
 }
 
-/* The record of a chain at a time, or NULL. Each sample weighs the same, whatever its replicas. */
-static double *chain_record(const struct quench_scan *scan, size_t chain, size_t time,
-                            double *weight)
-{
-    const struct member *member = &scan->file->members[chain];
-    const struct point *point = &scan->pool->points[member->point];
-    const struct history *history = &scan->histories[member->point];
-    size_t unit = point->n_samples > 1 ? member->joint_sample : member->unit;
-    *weight = point->n_samples > 1 ? 1.0 / scan->pool->sample_chains[member->sample] : 1;
-    return time < history->n_times ? history_record(history, unit % history->n_blocks, time) : NULL;
-}
-
-/* Totals stay whole numbers here, so that chains which are all alike give no error bar. */
+/* Each sample weighs the same, whatever its replicas. Totals stay whole numbers here, so that
+ * chains which are all alike give no error bar. */
 static void record_piece(void *context, const struct piece *piece)
 {
     const struct quench_scan *scan = context;
-    const struct point *point = &scan->pool->points[scan->file->members[piece->chain].point];
-    for (size_t k = 0; k < piece->count; k++) {
-        double weight, *record = chain_record(scan, piece->chain, piece->first + k, &weight);
-        if (!record)
-            break;
+    const struct member *member = piece->member;
+    const struct history *history = &scan->histories[member->point];
+    bool has_samples = piece->point->n_samples > 1;
+    size_t block = (has_samples ? member->joint_sample : member->unit) % history->n_blocks;
+    double weight = has_samples ? 1.0 / scan->pool->sample_chains[member->sample] : 1;
+    for (size_t k = 0; k < piece->count && piece->first + k < history->n_times; k++) {
+        double *record = history_record(history, block, piece->first + k);
         double magnetization = (double)piece->of[SERIES_MAGNETIZATION][k].total;
         record[RECORD_WEIGHT] += weight;
-        record[RECORD_E] += weight * piece_energy(piece, k, point);
+        record[RECORD_E] += weight * piece_energy(piece, k);
         record[RECORD_M] += weight * magnetization;
         record[RECORD_ABS_M] += weight * fabs(magnetization);
+        for (int i = 0; i < N_APPENDED; i++)
+            record[RECORD_APPENDED + i] += weight * piece_appended(piece, k, i);
+        const union ising_value *sums = piece->of[SERIES_CORRELATION] + k * history->n_distances;
+        for (size_t r = 0; r < history->n_distances; r++)
+            record[RECORD_CORRELATION + r] += weight * (double)sums[r].total;
     }
 }
 
-static void record_correlations(const struct quench_scan *scan, struct reader *reader)
+static size_t affordable_band(const struct pool *pool, const struct pool_file *file)
 {
-    const struct pool_file *file = scan->file;
-    size_t n_distances = (size_t)reader_info(reader)->side / 2 + 1;
-    size_t band = VALUES_IN_MEMORY / (n_distances * file->count) + 1;
-    int64_t *sums = allocate(band * file->count, n_distances * sizeof *sums);
-    for (size_t chain = 0; chain < file->n_chains; chain += band) {
-        size_t n_chains = least(file->n_chains - chain, band);
-        reader_series(reader, SERIES_CORRELATION,
-                      (struct block){chain, n_chains, file->first, file->count},
-                      (union ising_value *)sums);
-        for (size_t i = 0; i < n_chains * file->count; i++) {
-            double weight;
-            double *record = chain_record(scan, chain + i / file->count, i % file->count, &weight);
-            for (size_t r = 0; record && r < n_distances; r++)
-                record[RECORD_CORRELATION + r] += weight * (double)sums[i * n_distances + r];
-        }
-    }
-    free(sums);
-}
-
-static void record_file(struct quench_scan *scan)
-{
-    const struct pool_file *file = scan->file;
-    struct reader *reader = pool_acquire(file);
-    for (size_t c = 0; c < file->n_chains; c++) {
-        uint32_t point = file->members[c].point;
-        history_join(&scan->histories[point], &scan->pool->points[point], file,
-                     &reader_info(reader)->measurements);
-    }
-    record_correlations(scan, reader);
-    pool_release(file, reader);
-    pool_scan(file, QUANTITY_SERIES, file->n_chains, record_piece, scan);
+    (void)pool;
+    return VALUES_IN_MEMORY / (series_length(SERIES_CORRELATION, file->info->side) * file->count) +
+           1;
 }
 
 /* Fills means[j] with the record's means per site without block j, and means[n_blocks] with all. */
@@ -164,14 +118,14 @@ static struct row time_row(const struct history *history, const struct point *po
 {
     size_t n = history->n_blocks, size = history->record_size;
     struct row row = row_blank(point);
-    row.observables = BASIC_OBSERVABLES | OBS_BIT(OBS_DOMAIN_LENGTH);
+    row.observables = BASIC_OBSERVABLES | OBS_BIT(OBS_DOMAIN_LENGTH) | point_appended(point);
     row.status = STATUS_QUENCH;
-    row.sweep = history->sweeps[time];
+    row.sweep = schedule_sweep(&point->file->info->measurements, point->file->first + time);
     row.n_blocks = n;
     row.deviations = allocate(n + 1, sizeof *row.deviations);
     row.correlation = allocate(history->n_distances, sizeof *row.correlation);
 
-    double *means = allocate(n + 1, size * sizeof *means);
+    SCOPED double *means = allocate(n + 1, size * sizeof *means);
     jackknife_means(history, time, point->side, means);
     for (size_t j = 0; j <= n; j++) {
         const double *mean = means + j * size;
@@ -181,6 +135,10 @@ static struct row time_row(const struct history *history, const struct point *po
         of[OBS_E] = mean[RECORD_E];
         of[OBS_M] = mean[RECORD_M];
         of[OBS_ABS_M] = mean[RECORD_ABS_M];
+        for (int i = 0; i < N_APPENDED; i++)
+            if (row.observables & OBS_BIT(OBS_APPENDED + i))
+                of[OBS_APPENDED + i] =
+                    mean[RECORD_APPENDED + i] / observables[FIRST_APPENDED + i].per_site;
         of[OBS_DOMAIN_LENGTH] = domain_length(mean + RECORD_CORRELATION, history->n_distances);
     }
     observables_deviations(row.deviations, n, 1);
@@ -192,7 +150,6 @@ static struct row time_row(const struct history *history, const struct point *po
         jackknife_deviations(column, n, size, 1);
         row.correlation[r] = (struct estimate){column[n * size], deviations_error(column, n, size)};
     }
-    free(means);
     return row;
 }
 
@@ -219,7 +176,8 @@ static struct estimate growth_exponent(const struct row *rows, size_t n_rows)
     if (n < 3)
         return (struct estimate){NAN, NAN};
 
-    double *x = allocate(2 * n, sizeof *x), *y = x + n, deviations[QUENCH_BLOCKS];
+    SCOPED double *x = allocate(n, sizeof *x), *y = allocate(n, sizeof *y);
+    double deviations[QUENCH_BLOCKS];
     for (size_t t = 0; t < n; t++) {
         x[t] = log((double)rows[t].sweep);
         y[t] = log(rows[t].of[OBS_DOMAIN_LENGTH].value);
@@ -235,21 +193,21 @@ static struct estimate growth_exponent(const struct row *rows, size_t n_rows)
                 rows[t].deviations[j].of[OBS_DOMAIN_LENGTH] / rows[t].of[OBS_DOMAIN_LENGTH].value;
         deviations[j] = slope_of(x, y, n);
     }
-    free(x);
     return (struct estimate){exponent,
                              hypot(deviations_error(deviations, rows->n_blocks, 1), systematic)};
 }
 
 struct table quench_table(const struct pool *pool, bool keep_deviations)
 {
-    struct quench_scan scan = {pool, NULL, allocate(pool->n_points, sizeof *scan.histories)};
-    for (scan.file = pool->files; scan.file < pool->files + pool->n_files; scan.file++)
-        if (scan.file->count)
-            record_file(&scan);
-
+    struct quench_scan scan = {pool, allocate(pool->n_points, sizeof *scan.histories)};
     size_t most_rows = pool->n_points;
-    for (size_t p = 0; p < pool->n_points; p++)
+    for (size_t p = 0; p < pool->n_points; p++) {
+        scan.histories[p] = history_for(&pool->points[p]);
         most_rows += scan.histories[p].n_times;
+    }
+    pool_scan(pool, quantity_series() | SERIES_BIT(SERIES_CORRELATION), affordable_band,
+              record_piece, &scan);
+
     struct table table = {.is_quench = true, .rows = allocate(most_rows, sizeof *table.rows)};
     for (size_t p = 0; p < pool->n_points; p++) {
         struct history *history = &scan.histories[p];
@@ -266,7 +224,6 @@ struct table quench_table(const struct pool *pool, bool keep_deviations)
             }
         }
         table.n_rows += history->n_times ? history->n_times : 1;
-        free(history->sweeps);
         free(history->records);
     }
     free(scan.histories);

@@ -5,8 +5,7 @@
 #include "stats/table.h"
 
 /* A row for each time that all chains of a point have reached. Errors are jackknifed over disorder
- * samples where there are several, and else over replicas. Refuses to pool other dynamics, or
- * other times. */
+ * samples where there are several, and else over replicas. */
 struct table quench_table(const struct pool *pool, bool keep_deviations);
 
 /* The distance at which C(r), given for r = 0 .. count-1, first falls to half of C(1), by linear

@@ -43,15 +43,13 @@ struct destination {
 };
 
 struct histogram_scan {
-    const struct pool *pool;
     const struct table *table;
-    const struct pool_file *file;
     const struct destination *destinations; /* of each row */
 };
 
 static double energy_width(const struct row *row)
 {
-    return sqrt(row->of[OBS_C].value * (double)site_count(row->point.side)) / row->point.beta;
+    return sqrt(row->of[OBS_C].value * (double)site_count(row->point.side)) / row->point.chain.beta;
 }
 
 bool reweighting_overlaps(const struct row *a, const struct row *b)
@@ -88,10 +86,10 @@ static void prepare(struct curve *curve, size_t most_blocks)
         curve->scale = fmin(curve->scale, 1 / energy_width(row));
     }
     /* An overlap is of two lattices, and the energy of one does not reweight it. */
-    reweighting->point.series &= ~SERIES_BIT(SERIES_OVERLAP);
-    curve->beta_low =
-        fmax(first->point.beta / 2, first->point.beta - REACH_OUTSIDE / energy_width(first));
-    curve->beta_high = last->point.beta + REACH_OUTSIDE / energy_width(last);
+    reweighting->point.series &= series_possible(0);
+    curve->beta_low = fmax(first->point.chain.beta / 2,
+                           first->point.chain.beta - REACH_OUTSIDE / energy_width(first));
+    curve->beta_high = last->point.chain.beta + REACH_OUTSIDE / energy_width(last);
     curve->step = curve->scale / 50;
     curve->n_deviations = reweighting->blocking.n_blocks;
     size_t n_bins = curve->n_rows * RUN_BINS;
@@ -115,21 +113,22 @@ static void record_values(const struct destination *to, size_t block,
 static void record_piece(void *context, const struct piece *piece)
 {
     const struct histogram_scan *scan = context;
-    const struct member *member = &scan->file->members[piece->chain];
+    const struct member *member = piece->member;
     const struct destination *to = &scan->destinations[scan->table->row_of_point[member->point]];
     if (!to->curve)
         return;
-    const struct point *point = &scan->pool->points[member->point];
+    const struct point *point = piece->point;
     double worth = 0.5 / scan->table->point_taus[member->point];
     double per_site = 1 / (double)site_count(point->side);
-    double per_measurement = 1 / (double)scan->file->count;
+    double per_measurement = 1 / (double)piece->file->count;
     for (size_t k = 0; k < piece->count; k++) {
         size_t block = block_of(point, member, (double)(piece->first + k) * per_measurement,
                                 to->curve->reweighting->blocking.n_blocks);
-        struct quantities values = piece_quantities(piece, k, point, per_site);
-        double field_energy = series_field_energy(piece->of, k, point);
-        double mirror =
-            piece->has_flips && point->h != 0 ? mirror_weight(field_energy, point->beta) : 0;
+        struct quantities values = piece_quantities(piece, k, per_site);
+        double field_energy = field_energy_of(piece->of, k, point);
+        double mirror = piece->file->info->flip_every && point->chain.h != 0
+                            ? mirror_weight(field_energy, point->chain.beta)
+                            : 0;
         record_values(to, block, &values, worth * (1 - mirror));
         if (mirror == 0)
             continue;
@@ -176,9 +175,9 @@ static double share_bin(const struct solver *solver, size_t bin)
 {
     const struct curve *curve = solver->curve;
     double energy = curve->reweighting->energy[bin], sum = 0;
-    double own = solver->g[bin / RUN_BINS] - curve->rows[bin / RUN_BINS]->point.beta * energy;
+    double own = solver->g[bin / RUN_BINS] - curve->rows[bin / RUN_BINS]->point.chain.beta * energy;
     for (size_t k = 0; k < curve->n_rows; k++) {
-        double exponent = solver->g[k] - curve->rows[k]->point.beta * energy - own;
+        double exponent = solver->g[k] - curve->rows[k]->point.chain.beta * energy - own;
         sum += solver->shares[k] = exponent > NEGLIGIBLE_LOG ? exp(exponent) : 0;
     }
     for (size_t k = 0; k < curve->n_rows; k++)
@@ -199,7 +198,7 @@ static void add_to_hessian(const struct solver *solver, double count)
 
 /* Newton's method. A jackknife sample starts from the whole data's solution, and keeps its Hessian.
  */
-static void solve(const struct solver *solver, size_t sample)
+static bool solve(const struct solver *solver, size_t sample)
 {
     const struct curve *curve = solver->curve;
     bool is_whole = sample == curve->n_deviations;
@@ -227,13 +226,11 @@ static void solve(const struct solver *solver, size_t sample)
         gsl_linalg_cholesky_svx(solver->hessian, solver->excess);
         double largest = fmax(gsl_vector_max(solver->excess), -gsl_vector_min(solver->excess));
         if (largest < 1e-8)
-            return;
+            return true;
         for (size_t k = 0; k < curve->n_rows; k++)
             solver->g[k] -= solver->excess->data[k] / fmax(1, largest);
     }
-    fail("the energy histograms of L = %d from T = %g to %g do not overlap enough to be joined; "
-         "add temperatures between them, or raise run.sweeps",
-         curve->side, curve->rows[curve->n_rows - 1]->point.T, curve->rows[0]->point.T);
+    return false;
 }
 
 /* By d ln Z / d beta = -<E>. */
@@ -243,16 +240,17 @@ static void guess_free_energies(const struct curve *curve, double *g)
     for (size_t k = 0; k < curve->n_rows; k++) {
         const struct row *row = curve->rows[k], *before = curve->rows[k ? k - 1 : 0];
         double e = (row->of[OBS_E].value + before->of[OBS_E].value) / 2 - origin;
-        minus_log_z += (row->point.beta - before->point.beta) * e * (double)site_count(curve->side);
+        minus_log_z += (row->point.chain.beta - before->point.chain.beta) * e *
+                       (double)site_count(curve->side);
         g[k] = minus_log_z + log((double)row->point.n_measurements / row->tau_measurements);
     }
 }
 
-static void solve_curve(const struct curve *curve)
+static bool solve_curve(const struct curve *curve)
 {
     const struct reweighting *reweighting = curve->reweighting;
     size_t n = curve->n_rows, n_bins = n * RUN_BINS;
-    double *whole = allocate(3 * n + n_bins, sizeof *whole);
+    SCOPED double *whole = allocate(3 * n + n_bins, sizeof *whole);
     struct solver solver = {curve,
                             whole,
                             whole + 2 * n,
@@ -260,13 +258,13 @@ static void solve_curve(const struct curve *curve)
                             gsl_vector_alloc(n),
                             gsl_matrix_alloc(n, n)};
     guess_free_energies(curve, whole);
-    solve(&solver, curve->n_deviations);
+    bool is_solved = solve(&solver, curve->n_deviations);
 
     solver.g = whole + n;
     solver.log_denominator = whole + 3 * n;
-    for (size_t j = 0; j < curve->n_deviations; j++) {
+    for (size_t j = 0; is_solved && j < curve->n_deviations; j++) {
         memcpy(solver.g, whole, n * sizeof *whole);
-        solve(&solver, j);
+        is_solved = solve(&solver, j);
         for (size_t bin = 0; bin < n_bins; bin++) {
             struct moments *moments = bin_moments(reweighting, bin) + j, scaled = {0};
             if (moments->count > 0)
@@ -277,34 +275,38 @@ static void solve_curve(const struct curve *curve)
     }
     gsl_vector_free(solver.excess);
     gsl_matrix_free(solver.hessian);
-    free(whole);
+    return is_solved;
 }
 
-void reweighting_attach(struct curves *curves, const struct pool *pool, const struct table *table)
+bool reweighting_attach(struct curve *curves, size_t count, const struct pool *pool,
+                        const struct table *table, struct error *error)
 {
     size_t most_blocks = MOST_BLOCKS, n_runs = 0;
-    for (size_t c = 0; c < curves->count; c++)
-        n_runs += curves->of[c].n_rows;
+    for (size_t c = 0; c < count; c++)
+        n_runs += curves[c].n_rows;
     while (most_blocks > 16 && most_blocks * n_runs > BLOCKS_IN_MEMORY)
         most_blocks /= 2;
-    struct destination *destinations = allocate(table->n_rows, sizeof *destinations);
-    for (struct curve *curve = curves->of; curve < curves->of + curves->count; curve++) {
+    SCOPED struct destination *destinations = allocate(table->n_rows, sizeof *destinations);
+    for (struct curve *curve = curves; curve < curves + count; curve++) {
         prepare(curve, most_blocks);
         for (size_t k = 0; k < curve->n_rows; k++)
             destinations[curve->rows[k] - table->rows] = (struct destination){
                 curve, k, curve->rows[k]->of[OBS_E].value,
                 BINS_PER_SIGMA * (double)site_count(curve->side) / energy_width(curve->rows[k])};
     }
-    unsigned series = SERIES_BIT(SERIES_BOND_ENERGY) | SERIES_BIT(SERIES_MAGNETIZATION) |
-                      SERIES_BIT(SERIES_STRUCTURE_FACTOR);
-    for (const struct pool_file *file = pool->files; file < pool->files + pool->n_files; file++)
-        pool_scan(file, series, file->n_chains, record_piece,
-                  &(struct histogram_scan){pool, table, file, destinations});
-    free(destinations);
-    for (size_t c = 0; c < curves->count; c++) {
-        form_jackknife_samples(&curves->of[c]);
-        solve_curve(&curves->of[c]);
+    pool_scan(pool, quantity_series() & series_possible(0), NULL, record_piece,
+              &(struct histogram_scan){table, destinations});
+    for (const struct curve *curve = curves; curve < curves + count; curve++) {
+        form_jackknife_samples(curve);
+        if (!solve_curve(curve))
+            return error_set(error,
+                             "the energy histograms of L = %d from T = %g to %g do not overlap "
+                             "enough to be joined; "
+                             "add temperatures between them, or raise run.sweeps",
+                             curve->side, curve->rows[curve->n_rows - 1]->point.chain.T,
+                             curve->rows[0]->point.chain.T);
     }
+    return true;
 }
 
 void reweighting_free(struct curve *curve)

@@ -9,7 +9,8 @@
 bool reweighting_overlaps(const struct row *a, const struct row *b);
 
 /* Completes curves that have their rows and sides, by reading the series once more. */
-void reweighting_attach(struct curves *curves, const struct pool *pool, const struct table *table);
+bool reweighting_attach(struct curve *curves, size_t count, const struct pool *pool,
+                        const struct table *table, struct error *error);
 void reweighting_free(struct curve *curve);
 
 /* `deviations` may be NULL. */

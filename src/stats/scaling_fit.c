@@ -35,7 +35,7 @@ struct scaling_fit scaling_fit(struct scaling_datum *data, size_t n, struct corr
     fit.intercept = (struct estimate){best[INTERCEPT], sqrt(covariance[INTERCEPT][INTERCEPT])};
     fit.slope = (struct estimate){best[SLOPE], sqrt(covariance[SLOPE][SLOPE])};
     fit.slope_prior_error = hypot(covariance[SLOPE][LEADING], covariance[SLOPE][NEXT]);
-    fit.chance = fit.freedom ? gsl_cdf_chisq_Q(fit.chi2, (double)fit.freedom) : NAN;
+    fit.p_value = fit.freedom ? gsl_cdf_chisq_Q(fit.chi2, (double)fit.freedom) : NAN;
     for (size_t i = 0; i < n; i++) {
         data[i].gain = 0;
         for (size_t p = 0; p < N_PARAMETERS; p++)

@@ -25,7 +25,7 @@ struct scaling_fit {
     double slope_prior_error; /* the part of the slope's error that comes from the priors */
     double chi2;
     size_t freedom;
-    double chance; /* of a larger chi2; NAN with only two sizes */
+    double p_value; /* of a larger chi2; NAN with only two sizes */
 };
 
 /* For n >= 2 independent sizes. */

@@ -1,49 +1,33 @@
 #include "stats/table.h"
 
-#include "fail.h"
-#include "integers.h"
-#include "stats/branches.h"
-#include "stats/ladder.h"
-#include "stats/merge.h"
-#include "stats/quench.h"
-#include "system/packed.h"
-
-#include <math.h>
 #include <stdlib.h>
 
-#define TIME_BLOCKS 128
-#define MOST_MISSED_SHARE 0.01   /* less than this only widens the errors */
-#define BINS_IN_MEMORY (1 << 20) /* 120 MB */
-
-/* The tallies of a sample and of a point exist from their first chain to their last. */
-struct sample_tally {
-    struct quantities origin;
-    struct moments moments;
-    double squared_means[FLUCTUATING_COUNT]; /* the sum over chains of length * mean^2 */
-    uint32_t n_chains;
-};
-
-/* With one sample the jackknife runs over blocks of time, and with several over samples. */
-struct point_tally {
-    struct health health;
-    struct branches branches;
-    size_t n_samples;
-    double inverse_lengths; /* the sum over samples of 1 / measurements */
-    struct quantities origin;
-    union {
-        struct moments times[TIME_BLOCKS];
-        struct averages samples[MAX_BLOCKS];
-    };
-};
-
-struct tally {
-    const struct pool *pool;
-    const struct pool_file *file;
-    bool keep_deviations;
-    struct trace **traces; /* of the file's chains */
-    struct sample_tally **samples;
-    struct point_tally **points;
-    struct row *rows;
+const struct status_kind status_kinds[STATUS_COUNT] = {
+    [STATUS_OK] = {"ok", NULL},
+    [STATUS_EMPTY] = {"empty", "there are no measurements"},
+    [STATUS_CYCLING] = {"cycling", "Metropolis is caught in a pattern that it flips for ever; use "
+                                   "run.update = heatbath"},
+    [STATUS_FROZEN] = {"frozen", "the energy (almost) never changed, so errors cannot be told"},
+    [STATUS_UNMIXED] = {"unmixed", "lattices do not travel the whole tempering ladder; bring the "
+                                   "temperatures closer, or raise run.sweeps"},
+    [STATUS_DRIFTING] = {"drifting", "thermalisation was not over when measuring began; raise "
+                                     "run.thermalize, or use summary --discard SWEEPS"},
+    [STATUS_SHORT] = {"short", "a chain is shorter than 100 tau, or there are too few measurements "
+                               "for an honest error; raise run.sweeps"},
+    [STATUS_DISAGREE] = {"disagree", "replicas differ by more than their errors allow, so some are "
+                                     "stuck; use tempering, or a longer run"},
+    [STATUS_TRAPPED] =
+        {"trapped", "a lattice lies in slabs (use lattice.start = cold), or in a field keeps to "
+                    "one of its two ordered states (run again with tempering from above T_c or, "
+                    "for a ferromagnet, with run.flip_every = 10 or less)"},
+    [STATUS_UNCHECKED] =
+        {"unchecked",
+         "under strong disorder a chain can be stuck with no sign of it; use tempering whose "
+         "hottest T is above T_c, and 1.5 or more. Unless the row is of one frustrated sample at "
+         "low T, run.replicas = 2 with a hot start will do too"},
+    [STATUS_FEW] =
+        {"few", "too few disorder samples for an honest error; raise model.samples to 16 or more"},
+    [STATUS_QUENCH] = {"quench", "averages over the chains at one time, not equilibrium values"},
 };
 
 struct row row_blank(const struct point *point)
@@ -59,275 +43,6 @@ struct row row_blank(const struct point *point)
     for (int id = 0; id < OBS_COUNT; id++)
         row.of[id] = (struct estimate){NAN, NAN};
     return row;
-}
-
-static struct moments sum_moments(const struct moments *moments, size_t count)
-{
-    struct moments total = {0};
-    for (size_t i = 0; i < count; i++)
-        moments_add(&total, &moments[i], 1);
-    return total;
-}
-
-static struct averages point_averages(const struct point_tally *tally, const struct point *point)
-{
-    if (point->n_samples == 1) {
-        struct moments total = sum_moments(tally->times, TIME_BLOCKS);
-        return moments_average(&total, &tally->origin);
-    }
-    struct averages total = {0};
-    for (size_t b = 0; b < MAX_BLOCKS; b++)
-        averages_add(&total, &tally->samples[b], 1);
-    return total;
-}
-
-static size_t jackknife_times(const struct point_tally *tally, const struct point *point,
-                              struct blocking blocking, struct observables *deviations)
-{
-    struct moments total = sum_moments(tally->times, TIME_BLOCKS);
-    size_t n = 0;
-    for (size_t b = 0, first = 0, end; b < blocking.n_blocks; b++, first = end) {
-        end = (b + 1) * TIME_BLOCKS / blocking.n_blocks;
-        struct moments block = sum_moments(tally->times + first, end - first), rest = total;
-        if (block.count == 0)
-            continue;
-        moments_add(&rest, &block, -1);
-        struct averages averages = moments_average(&rest, &tally->origin);
-        deviations[n++] = observables_from(&averages, point, point->beta);
-    }
-    observables_deviations(deviations, n, blocking.inflation);
-    return n;
-}
-
-/* Blocks of a chain that is stuck are not independent, but whole chains still are. */
-static void allow_for_stuck_chains(struct row *row, const struct point_tally *tally)
-{
-    struct observables deviations[TIME_BLOCKS];
-    size_t n =
-        jackknife_times(tally, &row->point, (struct blocking){row->point.n_units, 1}, deviations);
-    for (int id = 0; id < OBS_COUNT; id++)
-        row->of[id].error = fmax(row->of[id].error, observables_error(deviations, n, id));
-}
-
-static size_t jackknife_samples(const struct point_tally *tally, const struct point *point,
-                                const struct averages *total, struct observables *deviations)
-{
-    size_t n_blocks = least(point->n_joint_samples, MAX_BLOCKS), n = 0;
-    for (size_t b = 0; b < n_blocks; b++) {
-        struct averages rest = *total;
-        averages_add(&rest, &tally->samples[b], -1);
-        if (tally->samples[b].count > 0)
-            deviations[n++] = observables_from(&rest, point, point->beta);
-    }
-    observables_deviations(deviations, n, 1);
-    /* A sample has the same block in every part of the point, which so show what they share. */
-    for (size_t b = n_blocks; b-- > 0;)
-        deviations[b] = tally->samples[b].count > 0 ? deviations[--n] : (struct observables){0};
-    return n_blocks;
-}
-
-/* A sample's variance is too small, and its squared mean too large, by the variance of that mean.
- * More samples shrink the jackknife error but not this bias, so it joins the error. */
-static void allow_for_finite_time(struct row *row, const struct verdict *verdict,
-                                  double inverse_length)
-{
-    double beta = row->point.beta, scale = (double)site_count(row->point.side) * inverse_length;
-    double bias[OBS_COUNT] = {[OBS_C] = beta * beta * verdict->noise[QUANTITY_E],
-                              [OBS_CHI] = beta * verdict->noise[QUANTITY_ABS_M],
-                              [OBS_CHI_CONNECTED] = beta * verdict->noise[QUANTITY_M],
-                              [OBS_CHI_DISCONNECTED] = verdict->noise[QUANTITY_M]};
-    for (int id = 0; id < OBS_COUNT; id++)
-        row->of[id].error = hypot(row->of[id].error, scale * bias[id]);
-}
-
-static struct observables change_by_mirror_images(const struct averages *total,
-                                                  const struct point *point, double share)
-{
-    struct averages mixed = branches_mix_in(*total, point, share);
-    struct observables change = observables_from(&mixed, point, point->beta);
-    struct observables before = observables_from(total, point, point->beta);
-    for (int id = 0; id < OBS_COUNT; id++)
-        change.of[id] = isnan(change.of[id]) ? 0 : change.of[id] - before.of[id];
-    return change;
-}
-
-static void allow_for_rare_samples(struct row *row, const struct averages *total)
-{
-    struct observables change =
-        change_by_mirror_images(total, &row->point, branches_rare_sample_share(&row->point));
-    for (int id = 0; id < OBS_COUNT; id++)
-        if (SIGNED_OBSERVABLES & OBS_BIT(id))
-            row->of[id].error = hypot(row->of[id].error, change.of[id]);
-}
-
-/* Once the ladders have had their say. */
-static void allow_for_missed_branch(struct row *row)
-{
-    if (row->missed_share > MOST_MISSED_SHARE)
-        row->status = status_first_of(row->status, STATUS_TRAPPED);
-    else if (row->missed_share > 0)
-        for (int id = 0; id < OBS_COUNT; id++)
-            row->of[id].error = hypot(row->of[id].error, row->if_missed.of[id] * row->missed_share /
-                                                             MOST_MISSED_SHARE);
-}
-
-/* The square of a mean that is lost in its noise can be too small by nine times its variance. */
-static void allow_for_squared_mean(struct row *row)
-{
-    double m_error = row->of[OBS_M].error;
-    if (row->point.n_samples == 1 && row->point.h == 0)
-        row->of[OBS_CHI_DISCONNECTED].error +=
-            3 * (double)site_count(row->point.side) * m_error * m_error;
-}
-
-static void finish_point(struct point_tally *tally, struct row *row, bool keep_deviations)
-{
-    const struct point *point = &row->point;
-    struct averages total = point_averages(tally, point);
-    struct observables values = observables_from(&total, point, point->beta);
-    struct verdict verdict = health_finish(&tally->health, point);
-    row->n_values = verdict.n_values;
-    row->status = verdict.status;
-    row->tau_sweeps = verdict.tau_sweeps;
-    row->tau_measurements = verdict.tau_measurements;
-    row->turns_freely = branches_turn_freely(&tally->branches, point, &values);
-    row->missed_share = row->turns_freely ? 0 : tally->branches.missed / tally->branches.n_chains;
-    row->if_missed = change_by_mirror_images(&total, point, MOST_MISSED_SHARE);
-
-    struct blocking blocking =
-        blocking_for((double)point->n_measurements, verdict.tau_measurements, TIME_BLOCKS);
-    struct observables *deviations = allocate(MAX_BLOCKS, sizeof *deviations);
-    row->n_blocks = point->n_samples == 1 ? jackknife_times(tally, point, blocking, deviations)
-                                          : jackknife_samples(tally, point, &total, deviations);
-    /* Without an autocorrelation time, only separate samples or chains can give an error. */
-    bool has_errors =
-        !isnan(verdict.tau_measurements) || point->n_samples > 1 || point->n_units >= row->n_blocks;
-    for (int id = 0; id < OBS_COUNT; id++) {
-        double error = has_errors ? observables_error(deviations, row->n_blocks, id) : NAN;
-        if (!point_is_critical(point))
-            error *= observables_widening(deviations, row->n_blocks, id, values.of[id]);
-        row->of[id] = (struct estimate){values.of[id], error};
-    }
-    if (point->n_samples > 1)
-        allow_for_finite_time(row, &verdict, tally->inverse_lengths / (double)point->n_samples);
-    else if ((row->status != STATUS_OK || row->n_values < VALUES_NEEDED) &&
-             point->n_units < row->n_blocks)
-        allow_for_stuck_chains(row, tally);
-    allow_for_rare_samples(row, &total);
-    allow_for_squared_mean(row);
-    if (point->n_measurements == point->n_samples) /* one value has no variance */
-        row->of[OBS_CHI] = row->of[OBS_C] = row->of[OBS_CHI_CONNECTED] =
-            (struct estimate){NAN, NAN};
-
-    if (keep_deviations)
-        row->deviations = reallocate(deviations, row->n_blocks, sizeof *deviations);
-    else
-        free(deviations);
-}
-
-static void finish_sample(const struct sample_tally *sample, size_t joint_sample,
-                          const struct point *point, struct point_tally *tally)
-{
-    const struct moments *moments = &sample->moments;
-    for (int i = 0; i < FLUCTUATING_COUNT; i++)
-        tally->health.scatter[i] +=
-            fmax(0, sample->squared_means[i] - moments->sum[i] * moments->sum[i] / moments->count);
-    tally->n_samples++;
-    tally->inverse_lengths += 1 / moments->count;
-    tally->origin = sample->origin;
-    struct averages averages = moments_average(moments, &sample->origin);
-    health_add_sample(&tally->health, &averages, point);
-    if (point->n_samples > 1)
-        averages_add(&tally->samples[joint_sample % MAX_BLOCKS], &averages, 1);
-}
-
-static void finish_chain(struct tally *tally, const struct member *member,
-                         const struct trace *trace)
-{
-    const struct point *point = &tally->pool->points[member->point];
-    if (!tally->points[member->point])
-        tally->points[member->point] = allocate(1, sizeof(struct point_tally));
-    struct point_tally *point_tally = tally->points[member->point];
-    health_add_chain(&point_tally->health, trace, point, tally->file);
-    double bin_fraction = (double)trace->bin_width / (double)trace->length;
-    for (size_t b = 0; point->n_samples == 1 && b * trace->bin_width < trace->length; b++) {
-        size_t block = block_of(point, member, (double)b * bin_fraction, TIME_BLOCKS);
-        moments_add(&point_tally->times[block], &trace->bins[b], 1);
-    }
-
-    struct sample_tally *sample = tally->samples[member->sample];
-    struct moments chain = sum_moments(trace->bins, trace->n_bins + 1);
-    struct averages averages = moments_average(&chain, &sample->origin);
-    branches_add_chain(&point_tally->branches, trace, &averages, point, tally->file);
-    moments_add(&sample->moments, &chain, 1);
-    for (int i = 0; i < FLUCTUATING_COUNT; i++)
-        sample->squared_means[i] += chain.sum[i] * chain.sum[i] / chain.count;
-    if (++sample->n_chains < tally->pool->sample_chains[member->sample])
-        return;
-    finish_sample(sample, member->joint_sample, point, point_tally);
-    free(sample);
-    if (point_tally->n_samples < point->n_samples)
-        return;
-    finish_point(point_tally, &tally->rows[member->point], tally->keep_deviations);
-    free(point_tally);
-}
-
-static void record_piece(void *context, const struct piece *piece)
-{
-    struct tally *tally = context;
-    const struct member *member = &tally->file->members[piece->chain];
-    const struct point *point = &tally->pool->points[member->point];
-    struct sample_tally **sample = &tally->samples[member->sample];
-    if (!*sample) {
-        *sample = allocate(1, sizeof **sample);
-        (*sample)->origin =
-            piece_mirrored_quantities(piece, 0, point, 1 / (double)site_count(point->side));
-    }
-    struct trace **trace = &tally->traces[piece->chain];
-    if (piece->first == 0)
-        *trace = trace_create(point, tally->file->count);
-    trace_record(*trace, piece, point, &(*sample)->origin);
-    if (piece->first + piece->count == tally->file->count) {
-        finish_chain(tally, member, *trace);
-        free(*trace);
-    }
-}
-
-/* How many of the file's chains may have a trace at once. */
-static size_t affordable_band(const struct pool *pool, const struct pool_file *file)
-{
-    size_t most = 1;
-    for (size_t c = 0; c < file->n_chains; c++)
-        most = greatest(most, trace_most_bins(&pool->points[file->members[c].point]));
-    return BINS_IN_MEMORY / least(most, file->count);
-}
-
-struct table table_compute(const struct pool *pool, bool keep_deviations)
-{
-    if (pool->is_quench)
-        return quench_table(pool, keep_deviations);
-    struct tally tally = {.pool = pool,
-                          .keep_deviations = keep_deviations || merge_is_needed(pool),
-                          .samples = allocate(pool->n_samples, sizeof(struct sample_tally *)),
-                          .points = allocate(pool->n_points, sizeof(struct point_tally *)),
-                          .rows = allocate(pool->n_points, sizeof *tally.rows)};
-    for (size_t p = 0; p < pool->n_points; p++)
-        tally.rows[p] = row_blank(&pool->points[p]);
-    for (size_t f = 0; f < pool->n_files; f++) {
-        tally.file = &pool->files[f];
-        if (!tally.file->count)
-            continue;
-        tally.traces = allocate(tally.file->n_chains, sizeof(struct trace *));
-        pool_scan(tally.file, QUANTITY_SERIES, affordable_band(pool, tally.file), record_piece,
-                  &tally);
-        free(tally.traces);
-    }
-    free(tally.samples);
-    free(tally.points);
-    ladder_report(pool, tally.rows);
-    for (size_t p = 0; p < pool->n_points; p++)
-        allow_for_missed_branch(&tally.rows[p]);
-    return merge_rows(tally.rows, pool->n_points);
 }
 
 void table_free(struct table *table)

@@ -2,9 +2,37 @@
 #ifndef ISING_STATS_TABLE_H
 #define ISING_STATS_TABLE_H
 
-#include "stats/health.h"
+#include "stats/observables.h"
 
 #define MAX_BLOCKS 256
+
+/* docs/statistics.md explains each. */
+enum status {
+    STATUS_OK,
+    STATUS_EMPTY,
+    STATUS_CYCLING,
+    STATUS_FROZEN,
+    STATUS_UNMIXED,
+    STATUS_DRIFTING,
+    STATUS_SHORT,
+    STATUS_DISAGREE,
+    STATUS_TRAPPED,
+    STATUS_UNCHECKED,
+    STATUS_FEW,
+    STATUS_QUENCH,
+    STATUS_COUNT
+};
+
+struct status_kind {
+    const char *name, *advice;
+};
+extern const struct status_kind status_kinds[STATUS_COUNT];
+
+/* A row shows the first status that applies to it. */
+static inline enum status status_first_of(enum status a, enum status b)
+{
+    return a == STATUS_OK || (b != STATUS_OK && b < a) ? b : a;
+}
 
 struct row {
     struct point point;
@@ -12,7 +40,8 @@ struct row {
     struct estimate of[OBS_COUNT];
     enum status status;
     const char *spoilt_by; /* if some parts of the point are ok, a file of one that is not */
-    double tau_sweeps, tau_measurements, n_values; /* as in the verdict */
+    double tau_sweeps, tau_measurements; /* the slowest; NAN if unknown */
+    double n_values; /* measurements that count: independent ones, where tails are long */
     size_t n_blocks;
     struct observables *deviations; /* see jackknife_deviations; only if they were asked for */
 
@@ -39,7 +68,6 @@ struct table {
     double *point_taus;
 };
 
-struct table table_compute(const struct pool *pool, bool keep_deviations);
 void table_free(struct table *table);
 
 /* A row of which nothing is known yet. */

@@ -40,13 +40,13 @@ static void record_changes(struct trace *trace, const struct piece *piece)
     trace->bond_energy = energies[piece->count - 1].total;
 }
 
-static void record_branch(struct trace *trace, const struct piece *piece, const struct point *point)
+static void record_branch(struct trace *trace, const struct piece *piece)
 {
     for (size_t k = 0; k < piece->count; k++) {
         int64_t now = piece->of[SERIES_MAGNETIZATION][k].total;
         trace->sign_changes += (double)now * (double)trace->magnetization < 0;
         trace->magnetization = now ? now : trace->magnetization;
-        double cost = -2 * point->beta * series_field_energy(piece->of, k, point);
+        double cost = -2 * piece->point->chain.beta * field_energy_of(piece->of, k, piece->point);
         trace->flip_cost.sum += cost;
         trace->flip_cost.absolute += fabs(cost);
         trace->flip_cost.squares += cost * cost;
@@ -66,24 +66,23 @@ static void record_extremes(struct trace *trace, const struct quantities *values
     }
 }
 
-void trace_record(struct trace *trace, const struct piece *piece, const struct point *point,
-                  const struct quantities *origin)
+void trace_record(struct trace *trace, const struct piece *piece, const struct quantities *origin)
 {
-    double per_site = 1 / (double)site_count(point->side);
+    double per_site = 1 / (double)site_count(piece->point->side);
     if (piece->first == 0) {
-        struct quantities values = piece_mirrored_quantities(piece, 0, point, per_site);
+        struct quantities values = piece_mirrored_quantities(piece, 0, per_site);
         for (int i = 0; i < FLUCTUATING_COUNT; i++)
             trace->first[i] = values.of[i] - origin->of[i];
     }
     record_changes(trace, piece);
-    if (point_has_field(point))
-        record_branch(trace, piece, point);
+    if (chain_has_field(&piece->point->chain))
+        record_branch(trace, piece);
 
     for (size_t k = 0, bin = piece->first / trace->bin_width; k < piece->count; bin++) {
         uint64_t end = (bin + 1) * trace->bin_width - piece->first;
         struct moments moments = trace->bins[bin];
         for (; k < end && k < piece->count; k++) {
-            struct quantities values = piece_mirrored_quantities(piece, k, point, per_site);
+            struct quantities values = piece_mirrored_quantities(piece, k, per_site);
             moments_record(&moments, &values, origin, 1);
             if (bin >= trace->late_from)
                 record_extremes(trace, &values, origin);

@@ -27,7 +27,6 @@ size_t trace_most_bins(const struct point *point);
 
 /* For free(). */
 struct trace *trace_create(const struct point *point, uint64_t length);
-void trace_record(struct trace *trace, const struct piece *piece, const struct point *point,
-                  const struct quantities *origin);
+void trace_record(struct trace *trace, const struct piece *piece, const struct quantities *origin);
 
 #endif

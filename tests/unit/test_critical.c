@@ -35,10 +35,8 @@ static struct row made_up_row(struct laws laws, int size, double beta,
                                   [OBS_M2] = square,
                                   [OBS_Q2] = square}};
     struct row row = {.point = {.side = side,
-                                .T = 1 / beta,
-                                .beta = beta,
-                                .negative_bonds = laws.negative_bonds,
-                                .random_field = laws.random_field},
+                                .chain = {1 / beta, beta, .random_field = laws.random_field,
+                                          .negative_bonds = laws.negative_bonds}},
                       .observables = BASIC_OBSERVABLES | OBS_BIT(OBS_XI_SG),
                       .n_blocks = 1,
                       .deviations = deviation};
@@ -54,14 +52,14 @@ static struct critical estimate_from(struct laws laws)
 {
     struct row rows[N_ROWS];
     struct observables deviations[N_ROWS];
-    bool is_used[N_ROWS];
     for (int r = 0; r < N_ROWS; r++) {
         double beta = BETA_C + 0.008 * (r % N_BETAS - 2.3);
         rows[r] = made_up_row(laws, r / N_BETAS, beta, &deviations[r]);
-        is_used[r] = true;
     }
-    struct curves curves =
-        curves_build(NULL, &(struct table){.n_rows = N_ROWS, .rows = rows}, is_used);
+    struct curves curves;
+    struct error error;
+    assert_true(
+        curves_build(&curves, NULL, &(struct table){.n_rows = N_ROWS, .rows = rows}, &error));
     struct critical critical = critical_estimate(&curves);
     curves_free(&curves);
     return critical;

@@ -4,7 +4,6 @@
 #include "stats/autocorrelation.h"
 #include "stats/quench.h"
 #include "stats/scaling_fit.h"
-#include "stats/sheet.h"
 
 #include <gsl/gsl_randist.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "stats/curve.h"
+#include "stats/curves.h"
 
 #include "fail.h"
 #include "integers.h"
@@ -6,7 +6,6 @@
 #include "stats/reweighting.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #define MOST_TEMPERATURES 256 /* of one size: joining their histograms costs the cube of this */
@@ -17,7 +16,8 @@ static int compare_rows(const void *left, const void *right)
 {
     const struct point *a = &(*(const struct row *const *)left)->point;
     const struct point *b = &(*(const struct row *const *)right)->point;
-    return a->side != b->side ? a->side - b->side : (a->beta > b->beta) - (a->beta < b->beta);
+    return a->side != b->side ? a->side - b->side
+                              : (a->chain.beta > b->chain.beta) - (a->chain.beta < b->chain.beta);
 }
 
 /* Thins the rows of each size that has too many; returns how many remain in all. */
@@ -30,8 +30,8 @@ static size_t thin_out(const struct row **rows, size_t n_rows)
             end++;
         size_t stride = divide_up(end - first, MOST_TEMPERATURES);
         if (stride > 1)
-            fprintf(stderr, "ising: L = %d has over %d temperatures: using one in %zu of them\n",
-                    side, MOST_TEMPERATURES, stride);
+            notify("L = %d has over %d temperatures: using one in %zu of them", side,
+                   MOST_TEMPERATURES, stride);
         for (size_t r = first; r < end; r += stride)
             rows[n_kept++] = rows[r];
     }
@@ -53,22 +53,30 @@ static bool is_bridged(struct grid_step step)
 {
     return step.hotter->point.side == step.colder->point.side &&
            reweighting_overlaps(step.hotter, step.colder) &&
-           (!point_has_disorder(&step.hotter->point) || ordering(step) <= MOST_ORDERING);
+           (!chain_has_disorder(&step.hotter->point.chain) || ordering(step) <= MOST_ORDERING);
+}
+
+const char *curves_exclusion(const struct row *row)
+{
+    if (row->status != STATUS_OK)
+        return status_kinds[row->status].name;
+    if (chain_has_disorder(&row->point.chain) && row->point.n_samples == 1)
+        return "only one disorder sample";
+    return row->of[OBS_C].value > 0 ? NULL : "infinite temperature";
 }
 
 /* A row that is left out for anything but few samples does not tell how ordered its point is. */
-static bool is_telling(const struct row *row, const struct table *table, const bool *is_used)
+static bool is_telling(const struct row *row)
 {
-    return is_used[row - table->rows] || row->status == STATUS_FEW;
+    return !curves_exclusion(row) || row->status == STATUS_FEW;
 }
 
-static struct grid_step find_leap(const struct row *const *rows, const struct table *table,
-                                  const bool *is_used)
+static struct grid_step find_leap(const struct row *const *rows, size_t n_rows)
 {
     struct grid_step leap = {0};
-    for (size_t r = 1; r < table->n_rows; r++) {
+    for (size_t r = 1; r < n_rows; r++) {
         struct grid_step step = {rows[r - 1], rows[r]};
-        if (!is_telling(step.hotter, table, is_used) || !is_telling(step.colder, table, is_used))
+        if (!is_telling(step.hotter) || !is_telling(step.colder))
             continue;
         int side = step.colder->point.side;
         if (step.hotter->point.side == side && ordering(step) > MOST_ORDERING &&
@@ -79,34 +87,33 @@ static struct grid_step find_leap(const struct row *const *rows, const struct ta
     return leap;
 }
 
-struct curves curves_build(const struct pool *pool, const struct table *table, const bool *is_used)
+bool curves_build(struct curves *curves, const struct pool *pool, const struct table *table,
+                  struct error *error)
 {
-    struct curves curves = {.of = allocate(table->n_rows, sizeof *curves.of),
-                            .rows = allocate(table->n_rows, sizeof(struct row *))};
+    const struct row **rows = allocate(table->n_rows, sizeof(struct row *));
     for (size_t r = 0; r < table->n_rows; r++)
-        curves.rows[r] = &table->rows[r];
-    qsort(curves.rows, table->n_rows, sizeof(struct row *), compare_rows);
-    curves.leap = find_leap(curves.rows, table, is_used);
+        rows[r] = &table->rows[r];
+    qsort(rows, table->n_rows, sizeof(struct row *), compare_rows);
+    *curves = (struct curves){.of = allocate(table->n_rows, sizeof *curves->of),
+                              .rows = rows,
+                              .leap = find_leap(rows, table->n_rows)};
     size_t n_rows = 0;
     for (size_t r = 0; r < table->n_rows; r++)
-        if (is_used[curves.rows[r] - table->rows])
-            curves.rows[n_rows++] = curves.rows[r];
-    n_rows = curves.n_rows = thin_out(curves.rows, n_rows);
+        if (!curves_exclusion(rows[r]))
+            rows[n_rows++] = rows[r];
+    n_rows = curves->n_rows = thin_out(rows, n_rows);
 
+    bool reweights = n_rows && !chain_has_disorder(&rows[0]->point.chain);
     for (size_t first = 0, end; first < n_rows; first = end) {
         end = first + 1;
-        while (end < n_rows &&
-               is_bridged((struct grid_step){curves.rows[end - 1], curves.rows[end]}))
+        while (end < n_rows && is_bridged((struct grid_step){rows[end - 1], rows[end]}))
             end++;
-        const struct point *point = &curves.rows[first]->point;
         struct curve curve = {
-            .rows = curves.rows + first, .n_rows = end - first, .side = point->side};
-        if (!point_has_disorder(point) || interpolation_attach(&curve))
-            curves.of[curves.count++] = curve;
+            .rows = rows + first, .n_rows = end - first, .side = rows[first]->point.side};
+        if (reweights || interpolation_attach(&curve))
+            curves->of[curves->count++] = curve;
     }
-    if (n_rows && !point_has_disorder(&curves.rows[0]->point))
-        reweighting_attach(&curves, pool, table);
-    return curves;
+    return !reweights || reweighting_attach(curves->of, curves->count, pool, table, error);
 }
 
 void curves_free(struct curves *curves)
@@ -120,22 +127,17 @@ void curves_free(struct curves *curves)
     free(curves->rows);
 }
 
-static struct observables evaluate(const struct curve *curve, double beta,
-                                   struct observables *deviations)
+struct observables curve_values(const struct curve *curve, double beta,
+                                struct observables *deviations)
 {
     return curve->reweighting ? reweighting_evaluate(curve, beta, deviations)
                               : interpolation_evaluate(curve, beta, deviations);
 }
 
-double curve_value(const struct curve *curve, double beta, enum observable_id id)
-{
-    return evaluate(curve, beta, NULL).of[id];
-}
-
 void curve_evaluate(const struct curve *curve, double beta, struct curve_point *result)
 {
     result->n_deviations = curve->n_deviations;
-    result->value = evaluate(curve, beta, result->deviations);
+    result->value = curve_values(curve, beta, result->deviations);
 }
 
 struct expansion *curve_expand(const struct curve *curve, double beta)
@@ -146,7 +148,7 @@ struct expansion *curve_expand(const struct curve *curve, double beta)
     double centre = fmin(fmax(beta, curve->beta_low + step), curve->beta_high - step);
     curve_evaluate(curve, centre - step, below);
     curve_evaluate(curve, centre + step, slope);
-    struct observables middle = evaluate(curve, centre, NULL);
+    struct observables middle = curve_values(curve, centre, NULL);
     for (int id = 0; id < OBS_COUNT; id++) {
         double low = below->value.of[id], high = slope->value.of[id];
         result->curvature.of[id] = (high - 2 * middle.of[id] + low) / (step * step);

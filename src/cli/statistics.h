@@ -1,0 +1,38 @@
+/* What the commands that print statistics share. */
+#ifndef ISING_CLI_STATISTICS_H
+#define ISING_CLI_STATISTICS_H
+
+#include "stats/critical.h"
+#include "stats/equilibrium.h"
+#include "stats/quench.h"
+
+#include <getopt.h>
+
+#define DISCARD_OPTION                          \
+    {                                           \
+        "discard", required_argument, NULL, 'd' \
+    }
+
+/* Pools the files that a command names, and says which are unfinished or missing. Its options are
+ * DISCARD_OPTION and flags. */
+struct pool *pool_of_arguments(const char *command, int argc, char **argv,
+                               const struct option *options, const char *without_files);
+/* Without those remarks. */
+struct pool *pool_of_paths(const char *const *paths, size_t n_paths, uint64_t discard);
+
+static inline struct table table_of(const struct pool *pool, bool keep_deviations)
+{
+    return (pool->is_quench ? quench_table : equilibrium_table)(pool, keep_deviations);
+}
+
+/* The table that closes a run. */
+void summary_print_closing(const char *const *paths, size_t n_paths);
+
+/* `compare --statistical` of two finished files: prints, and returns the exit status. */
+int agreement_check(const char *path_a, const char *path_b, uint64_t discard);
+
+/* For a quench, only the table counts. */
+void analysis_print_json(const struct table *table, const struct curves *curves,
+                         const struct critical *critical);
+
+#endif

@@ -1,0 +1,9 @@
+/* Equilibrium runs: averages over time and chains, with their errors and verdicts. */
+#ifndef ISING_STATS_EQUILIBRIUM_H
+#define ISING_STATS_EQUILIBRIUM_H
+
+#include "stats/table.h"
+
+struct table equilibrium_table(const struct pool *pool, bool keep_deviations);
+
+#endif
