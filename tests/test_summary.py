@@ -388,7 +388,7 @@ def test_thin_files_add_up():
 
 
 def test_a_list_of_disorder_gives_the_rows_of_its_values_run_alone():
-    """Default starts and flips go chain by chain. Without disorder, samples are only more chains."""
+    """Default starts and flips go chain by chain. Without disorder, samples are more chains."""
     settings = {"L": 6, "T": 3, "h": 0.01, "samples": 16, "thermalize": 500, "sweeps": 4000}
     rows = summary(simulate("a.h5", random_field=[0.5, 0], negative_bonds=[0, 0.02], **settings))
     points = [(row["negative_bonds"], row["random_field"], row["samples"]) for row in rows]

@@ -320,11 +320,6 @@ bool survey_take(struct survey *survey, struct error *error)
     survey->typed_config = ini_load_text(request->config_path, error);
     if (!survey->typed_config || !(survey->config = parse_config(survey, error)))
         return false;
-    FOR_EACH_LIST(id)
-        if (parameters[id].is_disorder && survey->config->lists[id].count > 1)
-            return error_set(error,
-                             "%s: model.%s takes one value, since a summary knows one a file",
-                             request->config_path, parameters[id].name);
     if (request->shard.count && !survey->config->has_seed)
         return error_set(error,
                          "%s: --shard needs run.seed, so that all shards belong to one run; add it "

@@ -40,10 +40,13 @@ void branches_add_chain(struct branches *branches, const struct trace *trace,
 {
     if (!chain_has_field(&point->chain) || point->chain.T == 0)
         return;
-    uint64_t every = file->info->flip_every; /* of its richest chain: by default, others have fewer */
+    uint64_t every =
+        file->info->flip_every; /* of its richest chain: by default, others have fewer */
     if (every && file->info->varied & PARAMETER_BIT(PARAMETER_RANDOM_FIELD))
-        every = greatest(every, ising_flip_interval(&(struct ising_spec){.system.L = point->side}, &point->chain));
-    double offers = every ? (double)(trace->length * file->info->measurements.every) / (double)every : 0;
+        every = greatest(every, ising_flip_interval(&(struct ising_spec){.system.L = point->side},
+                                                    &point->chain));
+    double offers =
+        every ? (double)(trace->length * file->info->measurements.every) / (double)every : 0;
     double flips = offers * averages->mean[QUANTITY_MIRROR_WEIGHT];
     double abs_m = averages->mean[QUANTITY_ABS_M];
     /* Swaps change a rung's sign even where no lattice ever turns. */

@@ -93,15 +93,18 @@ void pool_scan(const struct pool *pool, unsigned series,
                void (*visit)(void *context, const struct piece *piece), void *context);
 
 /* -sum (h + h_i) s_i, at measurement k. */
-static inline double field_energy_of(const union ising_value *const of[SERIES_COUNT], size_t k, const struct point *point)
+static inline double field_energy_of(const union ising_value *const of[SERIES_COUNT], size_t k,
+                                     const struct point *point)
 {
     int64_t alignment = of[SERIES_FIELD_ALIGNMENT] ? of[SERIES_FIELD_ALIGNMENT][k].total : 0;
-    return total_energy(&point->chain, 0, (double)of[SERIES_MAGNETIZATION][k].total, (double)alignment);
+    return total_energy(&point->chain, 0, (double)of[SERIES_MAGNETIZATION][k].total,
+                        (double)alignment);
 }
 
 static inline double piece_energy(const struct piece *piece, size_t k)
 {
-    return (double)piece->of[SERIES_BOND_ENERGY][k].total + field_energy_of(piece->of, k, piece->point);
+    return (double)piece->of[SERIES_BOND_ENERGY][k].total +
+           field_energy_of(piece->of, k, piece->point);
 }
 
 #endif
