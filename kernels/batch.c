@@ -13,12 +13,6 @@
 /* Below this, every Metropolis probability is 1 to the 32 bits that are drawn. */
 #define MIN_METROPOLIS_BETA 1e-11
 
-bool batch_is_sound(struct ising_batch *batch)
-{
-    const char *failure = batch->backend->failure();
-    return !failure || refuse(batch->error, "the GPU failed: %s", failure);
-}
-
 const char *ising_error(const struct ising_batch *batch)
 {
     return batch->error;

@@ -22,7 +22,11 @@ struct ising_batch {
 bool check_chain(const struct ising_spec *spec, const struct ising_chain *chain, char *error);
 
 /* False, with the batch's error set, if its back end has failed. */
-bool batch_is_sound(struct ising_batch *batch);
+static inline bool batch_is_sound(struct ising_batch *batch)
+{
+    const char *failure = batch->backend->failure();
+    return !failure || refuse(batch->error, "the GPU failed: %s", failure);
+}
 
 /* lattices.c: gives every chain its disorder and its start. */
 bool batch_start(struct ising_batch *batch);

@@ -82,46 +82,40 @@ find_program() {
     program=$(realpath -- "$program")
 }
 
-# make_plan ANYWHERE OPTION...: sets `plan` to the resolved config. ANYWHERE leaves the back end
-# aside: a login node has no GPU. Memory and disk are for each shard to judge, so a plan that is
-# printed and then refused will do.
-make_plan() {
-    local setting settings=()
-    for setting in "${sets[@]}"; do
-        $1 && [[ ${setting,,} == --set=*run.backend*=* ]] || settings+=("$setting")
+# ask_plan ANYWHERE COMMAND...: prints that command's plan. ANYWHERE leaves the back end aside: a
+# login node has no GPU.
+ask_plan() {
+    local word words=()
+    for word in "${@:2}"; do
+        $1 && [[ ${word,,} == --set=*run.backend*=* ]] || words+=("$word")
     done
-    ! $1 || settings+=(--set=run.backend=cpu)
-    local dry_run=("$program" "$config" "${settings[@]}" "${@:2}" --dry-run)
-    plan=$("${dry_run[@]}" 2>/dev/null)
-    [[ -n $plan ]] || plan=$("${dry_run[@]}") || exit $FAILED
+    ! $1 || words+=(--set=run.backend=cpu)
+    "${words[@]}" --dry-run --json
 }
 
-# The value of a key of the resolved config, or nothing.
-resolved() {
-    sed -n "/^$1 = /"'{s///; s/^"\(.*\)"$/\1/; s/""/"/g; p; q}' <<<"$plan"
+# make_plan ANYWHERE OPTION...: sets `plan`. Memory and disk are for each shard to judge, so a plan
+# that is printed and then refused will do.
+make_plan() {
+    local asking=(ask_plan "$1" "$program" "$config" "${sets[@]}" "${@:2}")
+    plan=$("${asking[@]}" 2>/dev/null)
+    [[ -n $plan ]] || plan=$("${asking[@]}") || exit $FAILED
 }
 
-# Sets what follows from the output's name and the sizes.
-name_files() {
-    output=$1
-    read -ra sizes <<<"${2//,/ }"
-    extension=''
-    [[ ${output##*/} != ?*.* || ${output##*.} != [a-zA-Z]* ]] || extension=.${output##*.}
-    stem=${output%"$extension"}
-    [[ $stem != -* ]] || stem=./$stem
-    folder=$stem.sweep
+# The values of the plan's members of that name, a line each. printf's %b undoes their escapes.
+planned() {
+    LC_ALL=C sed -n "/^ *\"$1\": /"'{s///; s/,$//; s/"//g; p}' <<<"$plan"
 }
 
-# Sets `files` to the outputs of the given shards that exist.
+# Sets `files` to the outputs of the given shards, as far as they have finished them.
 list_files() {
-    local size k file
+    local k file
     files=()
-    for size in "${sizes[@]/#/_L}"; do
-        ((${#sizes[@]} > 1)) || size=''
-        for k; do
-            file=$stem${size}_shard${k}of$shards$extension
+    for k; do
+        [[ -e $folder/shard$k.outputs ]] || continue
+        while IFS= read -r file; do
+            printf -v file %b "$file"
             [[ ! -e $file ]] || files+=("$file")
-        done
+        done <"$folder/shard$k.outputs"
     done
 }
 
@@ -192,6 +186,12 @@ run_shard() {
     await $!
     status=$?
     children=()
+    if ((status == 0)); then
+        # Without --overwrite, this only looks at the finished files.
+        plan=$(ask_plan true "${command[@]/#--overwrite/--quiet}" --shard "$k/$shards" \
+            2>>"$folder/shard$k.log") && planned path >"$folder/shard$k.outputs"
+        status=$?
+    fi
     # Our signal came before the program was ready for it, and so before it had work to save.
     [[ -n $stop && $status == 143 ]] && status=$STOPPED
     echo "$status $(fingerprint "$k")" >"$folder/shard$k.status"
@@ -202,9 +202,9 @@ run_shard() {
 
 # Sets `cores`; `gpus`, which is empty for the CPU back end; and `slots`: how many shards fit at once.
 survey_machine() {
-    cores=$(sed -n 's/^# usable cores: //p' <<<"$plan")
+    cores=$(planned cores)
     gpus=()
-    if grep -q '^# back end: cuda' <<<"$plan"; then
+    if [[ $(planned backend) == cuda ]]; then
         if [[ -n ${CUDA_VISIBLE_DEVICES-} ]]; then
             IFS=, read -ra gpus <<<"$CUDA_VISIBLE_DEVICES"
         else
@@ -213,8 +213,8 @@ survey_machine() {
         slots=${#gpus[@]}
     else
         local threads
-        threads=$(resolved threads)
-        slots=$((cores / ${threads/auto/1}))
+        threads=$(planned threads)
+        slots=$((threads > 0 ? cores / threads : cores))
     fi
     slots=${jobs:-$((slots > 0 ? slots : 1))}
 }
@@ -231,10 +231,11 @@ work() {
 }
 
 run_here() {
-    local workers=$((slots < ${#missing[@]} ? slots : ${#missing[@]})) worker child
+    local workers=$((slots < ${#missing[@]} ? slots : ${#missing[@]})) worker child why
     export OMP_NUM_THREADS=$((cores > workers ? cores / workers : 1))
     ((workers == 1)) || unbind_threads
-    say "$(sed -n 's/^# \(back end: \)/\1/p' <<<"$plan")"
+    why=$(planned why_no_gpu)
+    say "$(printf %b "back end: $(planned backend), $(planned hardware)${why:+; no GPU is used: $why}")"
     say "running ${#missing[@]} of $shards shards, $workers at a time; progress is in $folder/*.log"
     pass_on_signals
     for ((worker = 0; worker < workers; worker++)); do
@@ -250,8 +251,7 @@ run_here() {
 
 # What each task of the array runs.
 slurm_task() {
-    name_files "$1" "$2"
-    shards=$3 identity=$4 command=("${@:5}")
+    folder=$1 shards=$2 identity=$3 command=("${@:4}")
     # These would change what nproc counts, and which cluster scontrol asks.
     unset OMP_NUM_THREADS OMP_THREAD_LIMIT SLURM_CLUSTERS
     # Not every Slurm confines a task to its own cores.
@@ -291,7 +291,7 @@ submit() {
     remarks=$(sbatch --parsable --job-name="ising-${stem##*/}" --signal=B:USR1@$SECONDS_TO_SAVE \
         --requeue --output="$log" --open-mode=append "${options[@]}" \
         --array="$array${jobs:+%$jobs}" --chdir="$PWD" "$(realpath -- "$0")" \
-        --slurm-task "$output" "${sizes[*]}" "$shards" "$identity" "${command[@]}" \
+        --slurm-task "$folder" "$shards" "$identity" "${command[@]}" \
         2>&1 >"$folder/job")
     status=$?
     [[ -z $remarks ]] || printf '%s\n' "$remarks" >&2
@@ -345,12 +345,12 @@ open_folder() {
 
     # More shards than the smallest size has groups of chains would leave some idle meanwhile.
     $slurm || most=$slots
-    groups=$(sed -nE 's/^# L = [^,]* in ([0-9]+) groups?,.*/\1/p' <<<"$plan" | sort -n | head -n 1)
+    groups=$(planned groups | sort -n | head -n 1)
     shards=$(keep shards "${asked:-$((groups < most ? groups : most))}") || exit $FAILED
     [[ ${asked:-$shards} == "$shards" ]] ||
         die "this sweep was begun with --shards $shards, not $asked; leave the option out, or use -o"
 
-    if [[ -z $(resolved seed) ]]; then
+    if [[ -z $(planned seed) ]]; then
         seed=$(keep seed "$(od -An -N8 -tu8 /dev/urandom | tr -d ' ')") || exit $FAILED
         say "run.seed = $seed, kept in $folder/seed"
         sets+=("--set=run.seed=$seed")
@@ -395,18 +395,20 @@ report() {
     ((${#stopped[@]} == 0)) || exit $STOPPED
     rm -f -- "$folder/overwriting"
     list_files "${all[@]}"
-    say "all $shards shards are finished: $stem*_shard*of$shards$extension"
-    exec "$program" summary "${files[@]}"
+    say "all $shards shards are finished, from ${files[0]} to ${files[-1]}"
+    exec "$program" summary -- "${files[@]}"
 }
 
 main() {
     parse_arguments "$@"
     find_program
     make_plan true "${output_option[@]}" --overwrite
-    name_files "$(resolved file)" "$(resolved L)"
+    printf -v output %b "$(planned file)"
+    printf -v stem %b "$(planned stem)"
+    folder=${stem/#-/./-}.sweep
     # Again, away from any unsharded run of the same name, whose seed would be taken for ours.
     make_plan "$slurm" -o "$folder/plan.h5"
-    identity=$({ "$program" --version && grep -v '^#' <<<"$plan"; } | sha256sum | cut -d ' ' -f 1)
+    identity=$({ "$program" --version && planned config; } | sha256sum | cut -d ' ' -f 1)
     $slurm || survey_machine
     open_folder
     mapfile -t all < <(seq 0 $((shards - 1)))

@@ -64,6 +64,21 @@ def assert_same_data(path, other):
         np.testing.assert_array_equal(values, theirs[name], err_msg=name, strict=True)
 
 
+def assert_lattices_give_the_series(data, spins, measurement):
+    """Series and lattices take different ways into a file, so each checks the other."""
+    rows = np.searchsorted(data.get("disorder_sample", [0]), data["sample"])
+    rows = data.get("disorder_index", rows)
+    energy = 0
+    for axis in range(3):
+        bonds = data["bonds"][rows, axis] if "bonds" in data else 1
+        energy -= (bonds * spins * np.roll(spins, -1, 3 - axis)).sum((1, 2, 3), np.int64)
+    np.testing.assert_array_equal(data["bond_energy"][:, measurement], energy)
+    np.testing.assert_array_equal(data["magnetization"][:, measurement], spins.sum((1, 2, 3)))
+    if "field_signs" in data:
+        alignment = (data["field_signs"][rows] * spins).sum((1, 2, 3))
+        np.testing.assert_array_equal(data["field_alignment"][:, measurement], alignment)
+
+
 def overwrite_bytes(path, offset, content):
     with Path(path).open("r+b") as file:
         file.seek(offset)

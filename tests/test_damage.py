@@ -13,6 +13,7 @@ from runs import (
     MODELS,
     STOP_AT_ONCE,
     STOPPED,
+    assert_lattices_give_the_series,
     assert_same_data,
     attributes,
     chunk_middle,
@@ -150,6 +151,32 @@ def test_a_part_that_is_lost_during_the_run_is_not_merged():
         process.send_signal(signal.SIGCONT)
         assert "lost during the run" in process.communicate()[1]
     assert_same_data(simulate("run.h5", **settings), simulate("whole.h5", **settings))
+
+
+GLASS = model("tempering", thermalize=0)
+
+
+def test_an_unfinished_run_goes_on_with_the_disorder_that_it_saved():
+    stop(1, GLASS)
+    ising(*command("other.h5", *STOP_AT_ONCE, **GLASS, disorder_seed=2), expect=STOPPED)
+    theirs = min(parts_of("other.h5").glob("part-*"))
+    [ours] = parts_with("bonds")
+    assert ours.stat().st_size == theirs.stat().st_size
+    shutil.copy(theirs, ours)
+    ising("collect", "run.h5", "-o", "so_far.h5")
+    data, other = datasets(simulate("run.h5", **GLASS)), datasets(theirs)
+    np.testing.assert_array_equal(data["bonds"], other["bonds"])
+    np.testing.assert_array_equal(datasets("so_far.h5")["bonds"], other["bonds"])
+    assert_lattices_give_the_series(data, data["final_spins"], -1)
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_lost_disorder_is_drawn_again_and_costs_no_sweeps(harm):
+    stop(2, GLASS)
+    HARMS[harm](parts_with("bonds")[0], "bonds")
+    whole = simulate("whole.h5", **GLASS)
+    assert collected_sweeps(whole) == resumed_from(ising(*command("run.h5", **GLASS))) == 128
+    assert_same_data("run.h5", whole)
 
 
 def test_a_part_that_is_locked_is_not_given_up():

@@ -12,6 +12,8 @@ import xarray
 from runs import (
     MODELS,
     STOP_AT_ONCE,
+    STOPPED,
+    assert_lattices_give_the_series,
     assert_same_data,
     attributes,
     chunk_middle,
@@ -22,20 +24,6 @@ from runs import (
     parts_of,
 )
 from support import ising, run, simulate
-
-
-def assert_lattices_give_the_series(data, spins, measurement):
-    """Series and lattices take different ways into a file, so each checks the other."""
-    rows = np.searchsorted(data.get("disorder_sample", [0]), data["sample"])
-    energy = 0
-    for axis in range(3):
-        bonds = data["bonds"][rows, axis] if "bonds" in data else 1
-        energy -= (bonds * spins * np.roll(spins, -1, 3 - axis)).sum((1, 2, 3), np.int64)
-    np.testing.assert_array_equal(data["bond_energy"][:, measurement], energy)
-    np.testing.assert_array_equal(data["magnetization"][:, measurement], spins.sum((1, 2, 3)))
-    if "field_signs" in data:
-        alignment = (data["field_signs"][rows] * spins).sum((1, 2, 3))
-        np.testing.assert_array_equal(data["field_alignment"][:, measurement], alignment)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -109,6 +97,31 @@ def test_xarray_and_h5dump_open_it_with_a_scale_on_every_axis(name):
             assert dataset.fletcher32
             assert dataset.is_scale or all(len(axis) == 1 for axis in dataset.dims)
     assert "-1" in run("h5dump", "-d", "final_spins", path).stdout
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_readers_need_nothing_from_the_stored_config(name):
+    whole = simulate("whole.h5", **model(name))
+    ising(*command("run.h5", *STOP_AT_ONCE, **model(name, thermalize=0)), expect=STOPPED)
+    for run_path, described in (
+        (whole, whole),
+        ("run.h5", parts_of("run.h5") / "checkpoint.h5"),
+    ):
+        before = ising("summary", "--csv", run_path).stdout
+        with h5py.File(described, "r+") as file:
+            file.attrs["checked_config"] = "no config at all"
+        assert ising("summary", "--csv", run_path).stdout == before
+        ising("export", run_path)
+        ising("collect", run_path, "-o", "copy.h5", "--overwrite")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("L", 3), ("rungs", 0), ("rungs", 4), ("chains", 99), ("sweep_step", 1)]
+)
+def test_attributes_that_do_not_fit_the_file_are_reported(name, value):
+    with h5py.File(simulate("run.h5", **model("tempering")), "r+") as file:
+        file.attrs[name] = value
+    assert "run.h5 is damaged" in ising("summary", "run.h5", expect=2).stderr
 
 
 def test_a_repacked_file_is_still_read_and_extended():

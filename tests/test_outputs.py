@@ -2,6 +2,7 @@
 
 import ctypes
 import fcntl
+import json
 import os
 import pty
 import re
@@ -26,7 +27,7 @@ from runs import (
     parts_of,
     resumed_from,
 )
-from support import ISING, ising, run, simulate, summary, write_config
+from support import BACKEND, ISING, ising, run, simulate, summary, write_config
 
 
 def set_attribute(path, name, value):
@@ -193,6 +194,8 @@ def test_extending_keeps_what_the_user_added():
     with h5py.File(simulate("run.h5", T=[4, 5]), "r+") as file:
         file.attrs["note"] = "für die Arbeit"
         file["magnetization"].attrs["units"] = ["spins", "up"]
+        file["T"].attrs["long_name"] = "k T / J"
+        file["spins"].attrs["long_name"] = "frames"
         file.create_dataset("fits/chi", data=[1.5, 2.5], compression="gzip")
         file["fits/chi"].attrs["record"] = record
         file["fits"].attrs["nothing"] = h5py.Empty("f")
@@ -208,6 +211,7 @@ def test_extending_keeps_what_the_user_added():
         assert file.attrs["sweeps_done"] == 310
         assert file.attrs["note"] == "für die Arbeit"
         assert list(file["M"].attrs["units"]) == ["spins", "up"]
+        assert [file[name].attrs["long_name"] for name in ("T", "spins")] == ["k T / J", "frames"]
         assert file["M"].shape == (2, 30)
         assert list(file["fits/chi"]) == [1.5, 2.5]
         assert file["fits/chi"].attrs["record"].tolist() == [(1, b"one")]
@@ -299,6 +303,28 @@ def test_a_dry_run_prints_a_config_and_its_needs_and_writes_nothing():
     assert not re.search(r"^seed", shown, re.MULTILINE)
     Path("again.ini").write_text(shown)
     assert ising("again.ini", "--dry-run").stdout == shown
+
+
+def test_a_dry_run_gives_the_same_plan_as_json():
+    name = 'a "b" \\ \t é'
+    arguments = (write_config("c.ini", L=[4, 6], T=[4, 5, 6]), "-o", f"{name}.h5", "--shard", "1/2")
+
+    def plan(*more):
+        return json.loads(ising(*arguments, *more, "--dry-run", "--json").stdout)
+
+    new, text = plan(), ising(*arguments, "--dry-run").stdout
+    assert text.startswith(new["config"])
+    assert (new["stem"], new["seed"], new["backend"]) == (name, 1, BACKEND)
+    ising(*arguments)
+    for output in new["outputs"]:
+        stored = attributes(output["path"])
+        assert f"# L = {output['L']}: {output['chains']} chain" in text
+        assert (output["state"], output["waves"], output["sweeps"]) == ("new", 1, 110)
+        assert all(output[key] == stored[key] for key in ("L", "first_chain", "chains"))
+        assert output["host_bytes"] > 0 < output["disk_bytes"]
+    assert {output["state"] for output in plan()["outputs"]} == {"finished"}
+    assert {output["state"] for output in plan("--set=run.sweeps=200")["outputs"]} == {"unfinished"}
+    assert "--dry-run" in ising(*arguments, "--json", expect=2).stderr
 
 
 def test_the_disk_estimate_is_near_the_size_of_the_file():

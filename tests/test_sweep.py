@@ -15,7 +15,7 @@ from support import ISING, ROOT, ising, run, simulate, summary, wait_until, writ
 SWEEP = ROOT / "scripts/sweep.sh"
 TEMPERATURES = [4.0, 4.5, 5.0]
 ENDLESS = {"T": TEMPERATURES, "thermalize": 10**12, "checkpoint_seconds": 0.05}
-AWKWARD = 'my "run\'s" $(touch injected) `touch injected` 100%a *é'
+AWKWARD = 'my "run\'s" $(touch injected) `touch injected` 100%a *é \\n'
 CORES = os.sched_getaffinity(0)
 needs_two_cores = pytest.mark.skipif(len(CORES) < 2, reason="there is only one core")
 
@@ -52,6 +52,9 @@ def write_script(path, text):
     path.write_text(f"#!/bin/bash\n{text}\n")
     path.chmod(0o755)
     return str(path)
+
+
+IS_SHARD = "$* == *--shard* && $* != *--dry-run*"
 
 
 def wrap_program(environment, prelude):
@@ -175,8 +178,8 @@ def test_each_worker_gets_its_own_gpu(sweep, environment):
     """A wrapper makes the program claim the CUDA back end, and notes each shard's device."""
     wrap_program(
         environment,
-        '[[ $* != *--dry-run* ]] || echo "# back end: cuda"\n'
-        '[[ $* != *--shard* ]] || echo "${*: -1} $CUDA_VISIBLE_DEVICES" >>devices',
+        '[[ $* != *--dry-run* ]] || { "$REAL_ISING" "$@" | sed s/\\"cpu\\"/\\"cuda\\"/; exit; }\n'
+        'echo "${*: -1} $CUDA_VISIBLE_DEVICES" | grep ^./3 >>devices',
     )
     environment["CUDA_VISIBLE_DEVICES"] = "5,2,7"
     sweep(write_config("c.ini", T=TEMPERATURES, backend="cpu"))
@@ -212,7 +215,7 @@ def test_threads_that_write_are_not_bound_to_the_main_thread_s_core(environment)
 
 
 def check_shards_are_not_bound_to_one_core(environment, binding, *options):
-    wrap_program(environment, "[[ $* != *--shard* ]] || echo $$ >>processes")
+    wrap_program(environment, f"[[ {IS_SHARD} ]] && echo $$ >>processes")
     write_config("c.ini", **ENDLESS)
     command = [SWEEP, "c.ini", "--shards", "2", "--jobs", "2", *options]
     with subprocess.Popen(command, env={**environment, **binding}) as process:
@@ -355,7 +358,7 @@ class TestSlurm:
             environment,
             "[[ $SLURM_JOB_ID && ! $SLURM_RESTART_COUNT ]] &&\n"
             '    set -- "$@" --set=run.time_limit=0.01\n'
-            'echo "$SLURM_RESTART_COUNT" >>restarts',
+            f'[[ {IS_SHARD} ]] && echo "$SLURM_RESTART_COUNT" >>restarts',
         )
         settings = {"L": 32, "T": [4, 5], "sweeps": 20_000}
         sweep(write_config("c.ini", **settings), "--slurm")

@@ -70,9 +70,8 @@ void print_plan_as_json(const struct survey *survey)
     puts("{");
     put_text(2, "config", survey->shown_config);
     put_text(2, "file", file);
-    char *stem = text_format("%.*s", (int)(path_extension(file) - file), file);
+    SCOPED char *stem = text_format("%.*s", (int)(path_extension(file) - file), file);
     put_text(2, "stem", stem);
-    free(stem);
     if (!survey->has_drawn_seed)
         put_whole(2, "seed", survey->config->seed);
     put_text(2, "backend", backend_name(survey));

@@ -77,33 +77,19 @@ static bool are_equal(hid_t type, const char *a, const char *b)
     return is_equal;
 }
 
-/* Indices [first, first + count) of its first axis. */
-struct slice {
-    hid_t space;
-    char *values;
-};
-
-static struct slice read_slice(const struct dataset *dataset, hid_t type, hsize_t first,
-                               hsize_t count)
+/* Indices [first, first + count) of its first axis, into `values`. Returns their space. */
+static hid_t read_slice(const struct dataset *dataset, hid_t type, hsize_t first, hsize_t count,
+                        void *values)
 {
-    const struct h5_file *file = dataset->file;
+    const struct h5_file *h5 = dataset->file;
     hsize_t corner[H5S_MAX_RANK] = {first}, size[H5S_MAX_RANK];
     memcpy(size, dataset->extent, sizeof size);
     size[0] = count;
     if (dataset->rank > 0)
-        h5_check(file,
-                 H5Sselect_hyperslab(dataset->space, H5S_SELECT_SET, corner, NULL, size, NULL));
-    hid_t space = h5_check(file, H5Screate_simple(dataset->rank, size, NULL));
-    char *values = allocate((size_t)H5Sget_simple_extent_npoints(space), H5Tget_size(type));
-    h5_check(file, H5Dread(dataset->id, type, space, dataset->space, H5P_DEFAULT, values));
-    return (struct slice){space, values};
-}
-
-static void free_slice(struct slice slice, hid_t type)
-{
-    H5Dvlen_reclaim(type, slice.space, H5P_DEFAULT, slice.values);
-    H5Sclose(slice.space);
-    free(slice.values);
+        h5_check(h5, H5Sselect_hyperslab(dataset->space, H5S_SELECT_SET, corner, NULL, size, NULL));
+    hid_t space = h5_check(h5, H5Screate_simple(dataset->rank, size, NULL));
+    h5_check(h5, H5Dread(dataset->id, type, space, dataset->space, H5P_DEFAULT, values));
+    return space;
 }
 
 /* Numbers are read as long double, which holds those of every width exactly. */
@@ -117,12 +103,13 @@ static void note_first_difference(char **lines, const char *name, const struct d
         each *= a->extent[axis];
     for (hsize_t first = 0, count; each && first < length && !is_found; first += count) {
         count = clamped(BLOCK_VALUES / each, 1, length - first);
-        struct slice x = read_slice(a, type, first, count), y = read_slice(b, type, first, count);
-        const long double *m = (void *)x.values, *n = (void *)y.values;
         size_t size = H5Tget_size(type), i = 0;
-        while (i < count * each &&
-               (are_numbers ? m[i] == n[i] || (isnan(m[i]) && isnan(n[i]))
-                            : are_equal(type, x.values + i * size, y.values + i * size)))
+        SCOPED char *x = allocate(count * each, size), *y = allocate(count * each, size);
+        SCOPED_ID space = read_slice(a, type, first, count, x),
+                  same = read_slice(b, type, first, count, y);
+        const long double *m = (void *)x, *n = (void *)y;
+        while (i < count * each && (are_numbers ? m[i] == n[i] || (isnan(m[i]) && isnan(n[i]))
+                                                : are_equal(type, x + i * size, y + i * size)))
             i++;
         if ((is_found = i < count * each))
             text_append(lines, "%s: value %" PRIu64 " %s", name, (uint64_t)(first * each + i),
@@ -132,8 +119,8 @@ static void note_first_difference(char **lines, const char *name, const struct d
         else if (is_found && are_numbers)
             text_append(lines, "%s against %s\n", number_format((double)m[i]).text,
                         number_format((double)n[i]).text);
-        free_slice(x, type);
-        free_slice(y, type);
+        H5Dvlen_reclaim(type, space, H5P_DEFAULT, x);
+        H5Dvlen_reclaim(type, same, H5P_DEFAULT, y);
     }
 }
 
@@ -184,8 +171,7 @@ void datasets_compare(const struct h5_file *a, const struct h5_file *b, const ch
                       char **lines)
 {
     HOLD_HDF5_LOCK;
-    h5_check(a, H5Lvisit(a->id, H5_INDEX_NAME, H5_ITER_INC, visit,
-                         &(struct walk){a, b, compared, lines}));
-    h5_check(b,
-             H5Lvisit(b->id, H5_INDEX_NAME, H5_ITER_INC, visit, &(struct walk){b, a, NULL, lines}));
+    struct walk there = {a, b, compared, lines}, back = {b, a, NULL, lines};
+    h5_check(a, H5Lvisit(a->id, H5_INDEX_NAME, H5_ITER_INC, visit, &there));
+    h5_check(b, H5Lvisit(b->id, H5_INDEX_NAME, H5_ITER_INC, visit, &back));
 }

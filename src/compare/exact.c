@@ -8,8 +8,7 @@
 
 #include <string.h>
 
-/* How many values of an array differ, and the earliest: by column, chain, and place in the entry.
- */
+/* How many values of an array differ, and the earliest by column, chain and place. */
 struct discrepancy {
     uint64_t count;
     uint64_t column, chain, within;

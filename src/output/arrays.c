@@ -75,19 +75,15 @@ struct catalog catalog_of(const struct run_info *info)
     const struct axis z = {"z", side, slab_planes(side)}, y = {"y", side, side},
                       x = {"x", side, side};
     struct shape *of = allocate(ARRAY_COUNT, sizeof *of);
+    // clang-format off
     for (int s = 0; s < SERIES_COUNT; s++) {
         const struct observable *kind = &observables[s];
         uint64_t length = series_length(s, info->side);
         struct axis sweeps = {"sweep", info->measurements.count, choose_width(info, band, length)};
-        of[s] = (struct shape){kind->name,
-                               kind->meaning,
-                               info->series & SERIES_BIT(s),
-                               kind->real_of ? ELEMENT_REAL : ELEMENT_INT64,
-                               CONTENT_RECORDS,
-                               {chains, sweeps, {kind->axis, length, length}, none, none},
-                               info->measurements};
+        of[s] = (struct shape){kind->name, kind->meaning, info->series & SERIES_BIT(s),
+            kind->real_of ? ELEMENT_REAL : ELEMENT_INT64, CONTENT_RECORDS,
+            {chains, sweeps, {kind->axis, length, length}, none, none}, info->measurements};
     }
-    // clang-format off
     of[ARRAY_FIELD_SIGNS] = (struct shape){"field_signs", "sign(h_i)",
         run_disorder(info) & PARAMETER_BIT(PARAMETER_RANDOM_FIELD),
         ELEMENT_SIGN, CONTENT_FIXED, .axes = {disorders, none, z, y, x}};
@@ -118,7 +114,7 @@ double output_disk_bytes(const struct run_info *info)
     SCOPED struct catalog catalog = catalog_of(info);
     double bytes = description;
     for (const struct shape *shape = catalog.of; shape < catalog.of + ARRAY_COUNT; shape++) {
-        struct block whole = shape->is_present ? shape_whole(shape) : (struct block){0};
+        struct block whole = shape_whole(shape);
         bytes += (double)whole.n_chains * (double)whole.count * (double)shape_entry_values(shape) *
                  (shape->content == CONTENT_OUTPUT ? per_sweep : per_value[shape->element]);
         bytes += per_chunk * (double)block_count_pieces(whole, shape_tile(shape));

@@ -8,13 +8,15 @@ static void draw(const struct filling *filling, struct block piece, void *values
 {
     const struct run_info *info = filling->source;
     struct ising_system system = {.L = info->side, .disorder_seed = info->disorder_seed};
-    bool is_bonds = filling->array == ARRAY_BONDS;
     for (size_t i = 0; i < piece.n_chains; i++) {
         const struct ising_chain *chain = &info->chains[info->chain_with[piece.chain + i]];
-        if (is_bonds || chain->random_field != 0) /* the engine leaves the others' signs at -1 */
-            ising_draw_disorder(&system, chain,
-                                is_bonds ? ISING_BONDS_X + piece.first : ISING_FIELD_SIGNS,
-                                (uint8_t *)values + i * packed_bytes(info->side));
+        uint8_t *packed = (uint8_t *)values + i * packed_bytes(info->side);
+        if (filling->array == ARRAY_BONDS)
+            ising_draw_disorder(&system, chain, ISING_BONDS_X + piece.first, packed);
+        else if (chain->random_field != 0)
+            ising_draw_disorder(&system, chain, ISING_FIELD_SIGNS, packed);
+        else /* the engine then takes all signs as +1, like the bonds of a plain chain */
+            ising_draw_disorder(&system, &(struct ising_chain){0}, ISING_BONDS_X, packed);
     }
 }
 
@@ -53,7 +55,7 @@ bool disorder_check(struct reader *output, struct error *error)
     for (int array = ARRAY_FIELD_SIGNS; array <= ARRAY_BONDS && !output->is_checkpoint; array++) {
         const struct shape *shape = &output->store.catalog.of[array];
         struct block whole = shape_whole(shape), tile = shape_tile(shape);
-        for (uint64_t i = 0; shape->is_present && i < block_count_pieces(whole, tile); i++)
+        for (uint64_t i = 0; i < block_count_pieces(whole, tile); i++)
             if (!is_as_drawn(output, array, block_piece(whole, tile, i)))
                 return error_set(error,
                                  "%s has been edited: its dataset %s is not what its config draws, "

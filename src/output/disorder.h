@@ -4,8 +4,7 @@
 
 #include "output/reader.h"
 
-/* Copies it from a source for each chain or, if they are NULL or have none saved, draws it.
- */
+/* Copies it from a source for each chain or, if they are NULL or lack it, draws it. */
 void disorder_save(struct array_file *file, const struct run_info *info,
                    const struct source *sources, struct workers *workers);
 

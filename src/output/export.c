@@ -24,9 +24,10 @@ static void write_frames(struct reader *reader, size_t chain, const char *path)
     char name[32];
     struct shape shape = reader->store.catalog.of[ARRAY_FINAL_SPINS];
     shape.name = name;
+    shape.is_present = true;
     shape.axes[AXIS_CHAINS] = NO_AXIS;
     struct catalog catalog = {&shape, 1, NULL};
-    struct array_file *file = array_file_of(h5_create(path), &catalog);
+    struct array_file *file = array_file_of(h5_open(path, OPEN_NEW), &catalog);
     SCOPED uint8_t *packed = allocate(shape_entry_bytes(&shape), 1);
     for (uint64_t frame = 0; frame < export_frame_count(info); frame++) {
         bool is_snapshot = frame < info->snapshots.count;

@@ -307,7 +307,7 @@ struct run_info header_read(const struct h5_file *file)
 
 bool header_try_read_job(const char *path, struct job *job)
 {
-    SCOPED_BY(h5_close) struct h5_file file = h5_try_open(path);
+    SCOPED_BY(h5_close) struct h5_file file = h5_open(path, OPEN_IF_SOUND);
     if (file_identify_open(&file).kind != FILE_OF_A_RUN)
         return false;
     SCOPED_BY(run_info_free) struct run_info info = header_read(&file);

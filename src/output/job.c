@@ -89,8 +89,7 @@ struct job stored_job(const struct run_info *info)
         fail("%s is damaged: %s", info->path, error.text);
     const struct size_config *size = config_size(config, info->side);
     struct job job = size ? plan_job(config, size, WHOLE_RUN) : (struct job){0};
-    if (info->n_shards >
-        1) { /* its file says which chains it holds, so that no rule can move any */
+    if (info->n_shards > 1) { /* its file says which chains it holds, so that no rule moves any */
         job.shard = (struct shard){info->shard, info->n_shards};
         job.first_chain = info->first_chain;
         job.n_chains = info->share_size;

@@ -6,8 +6,7 @@
 #include "output/run_info.h"
 
 /* The job as it will be when finished, with a new id, and without path, config, build or hardware.
- * An outline costs nothing however large the job: it lists no chains, and n_disorders is a bound.
- */
+ * An outline lists no chains, so it costs nothing; its n_disorders is a bound. */
 struct run_info run_info_outline(const struct job *job);
 /* The same with its chains, which have no keys yet. */
 struct run_info run_info_of_job(const struct job *job);

@@ -39,9 +39,7 @@ struct reader *reader_open_output(const char *path)
     struct reader *reader = reader_create(path);
     struct run_info *info = &reader->info;
     struct store *store = &reader->store;
-    HOLD_HDF5_LOCK;
-    struct h5_file file = h5_try_open(path);
-    h5_check(&file, file.id);
+    struct h5_file file = h5_open(path, OPEN_OR_FAIL);
     *info = header_read(&file);
     bool is_finished = info->state == RUN_FINISHED;
     run_info_cut(info, info->n_chains, info->sweeps_done);

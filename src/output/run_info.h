@@ -72,8 +72,7 @@ void run_info_index_disorder(struct run_info *info);
 /* Ends it at so many chains and sweeps, and sets what follows from that. */
 void run_info_cut(struct run_info *info, size_t n_chains, uint64_t sweeps_done);
 
-/* For free(): "T = 4.5, h = 0, ", with each of a set of parameters but beta, in 12 digits or all.
- */
+/* For free(): "T = 4.5, h = 0, ", for a set of parameters less beta, in 12 digits or all. */
 char *chain_text(const struct ising_chain *chain, unsigned set, bool is_exact);
 
 #endif

@@ -58,7 +58,8 @@ static void advance(struct loop *loop)
         recorder_add_snapshot(recorder);
 
     double sweeps = (double)(stretch.to - stretch.from), interval = job->config->checkpoint_seconds;
-    double growth = fmin(stretch_seconds, interval > 0 ? interval : INFINITY) / loop->last_stretch_seconds;
+    double growth =
+        fmin(stretch_seconds, interval > 0 ? interval : INFINITY) / loop->last_stretch_seconds;
     if (sweeps > 0)
         loop->length = (uint64_t)fmax(1, fmin(sweeps * growth, MOST_GROWTH * (double)loop->length));
     recorder->progress.chain_sweeps += sweeps * (double)recorder->count;

@@ -5,8 +5,7 @@
 #include "run/survey.h"
 
 /* Chooses the back end, and for each size the largest waves that fit or, if none does, the smallest
- * that there can be. Unless it is a dry run, a lack of disk is refused before any chain is listed.
- */
+ * that there can be. Except in a dry run, a lack of disk is refused before any chain is listed. */
 bool resources_plan(struct survey *survey, struct error *error);
 /* Refuses, with the bytes needed and free, unless that plan fits. */
 bool resources_check(const struct survey *survey, struct error *error);

@@ -306,7 +306,7 @@ static bool settle(struct survey *survey, struct work *work, struct error *error
     } else if (work->siblings && !siblings_fit_share(&work->job, work->siblings, error)) {
         return false;
     }
-    if (work->action == ACTION_RESUME && !survey->request.dry_run &&
+    if (work->saved && work->action == ACTION_RESUME && !survey->request.dry_run &&
         !verify_saved(survey, work, error))
         return false;
     return survey->start || work->action == ACTION_KEEP ||

@@ -110,8 +110,7 @@ static herr_t copy_from_object(hid_t root, const char *name, const H5L_info_t *l
 void additions_copy(const char *old_path, const struct h5_file *to)
 {
     HOLD_HDF5_LOCK;
-    SCOPED_BY(h5_close) struct h5_file from = h5_try_open(old_path);
-    h5_check(&from, from.id);
+    SCOPED_BY(h5_close) struct h5_file from = h5_open(old_path, OPEN_OR_FAIL);
     struct copying copying = {&from, to, to->id, copy_attributes};
     h5_check(&from, H5Literate(from.id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, copy_link, &copying));
     copy_attributes(from.id, &copying);

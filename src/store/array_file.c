@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -176,9 +177,9 @@ void array_write_stored(struct array_file *file, struct place place, struct stor
                                            at.corner, chunk.size, chunk.bytes));
     }
     free(chunk.bytes);
-    uint64_t after = file->bytes_written += chunk.size, before = after - chunk.size;
+    uint64_t before = atomic_fetch_add(&file->bytes_written, chunk.size);
     /* Only a hint: the disk starts now, and the fsync that counts finds little left to do. */
-    if (before / WRITE_BACK_BYTES != after / WRITE_BACK_BYTES)
+    if (before / WRITE_BACK_BYTES != (before + chunk.size) / WRITE_BACK_BYTES)
         sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 

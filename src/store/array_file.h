@@ -16,7 +16,7 @@ struct array_file {
     _Atomic uint64_t bytes_written; /* in chunks */
 };
 
-/* Takes over a file from h5_create, under a temporary name, or from h5_try_open. */
+/* Takes over an open file. A new one has a temporary name. */
 struct array_file *array_file_of(struct h5_file h5, const struct catalog *catalog);
 void array_file_close_datasets(struct array_file *file);
 void array_file_close(struct array_file *file);

@@ -14,7 +14,7 @@ struct array_file *checkpoint_new_file(const struct store *store, const char *na
     static atomic_uint count;
     SCOPED char *path = name ? folder_file(store->folder, TEMPORARY_NAME("%s"), name)
                              : folder_file(store->folder, TEMPORARY_NAME("%u"), ++count);
-    struct array_file *file = array_file_of(h5_create(path), &store->catalog);
+    struct array_file *file = array_file_of(h5_open(path, OPEN_NEW), &store->catalog);
     return file;
 }
 

@@ -105,31 +105,6 @@ bool h5_succeeded(const struct h5_file *file, hid_t result)
     return result >= 0;
 }
 
-static struct h5_file open_or_create(const char *path, bool is_new)
-{
-    struct h5_file file = {.path = text_format("%s", path), .is_new = is_new};
-    hid_t access = h5_check(&file, H5Pcreate(H5P_FILE_ACCESS));
-    /* A file never changes once it has its name, so locks would only get in the way. */
-    h5_check(&file, H5Pset_file_locking(access, false, true));
-    /* From the 1.10 format on, chunk indices have checksums like all other metadata. */
-    if (is_new)
-        h5_check(&file, H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
-    file.id = is_new ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access)
-                     : H5Fopen(path, H5F_ACC_RDONLY, access);
-    hid_t errors = H5Eget_current_stack(); /* the next call would clear them */
-    H5Idec_ref(access);
-    H5Eset_current_stack(errors);
-    return file;
-}
-
-struct h5_file h5_create(const char *path)
-{
-    HOLD_HDF5_LOCK;
-    struct h5_file file = open_or_create(path, true);
-    h5_check(&file, file.id);
-    return file;
-}
-
 /* A program that writes HDF5 holds an flock, sets a flag in the file, or both. */
 static bool is_being_written(const char *path)
 {
@@ -141,15 +116,24 @@ static bool is_being_written(const char *path)
     return is_locked || strstr(last_cause().text, "already open for write");
 }
 
-struct h5_file h5_try_open(const char *path)
+struct h5_file h5_open(const char *path, enum opening opening)
 {
     HOLD_HDF5_LOCK;
-    struct h5_file file = open_or_create(path, false);
-    if (file.id < 0 && is_being_written(path))
+    struct h5_file file = {.path = text_format("%s", path), .is_new = opening == OPEN_NEW};
+    SCOPED_ID access = h5_check(&file, H5Pcreate(H5P_FILE_ACCESS));
+    /* A file never changes once it has its name, so locks would only get in the way. */
+    h5_check(&file, H5Pset_file_locking(access, false, true));
+    /* From the 1.10 format on, chunk indices have checksums like all other metadata. */
+    if (file.is_new)
+        h5_check(&file, H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
+    file.id = file.is_new ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access)
+                          : H5Fopen(path, H5F_ACC_RDONLY, access);
+    if (file.id < 0 && !file.is_new && is_being_written(path))
         fail("%s is locked: another program has it open for writing. Close it there or, if that "
              "program has crashed, free it with `h5clear -s`",
              path);
-    h5_succeeded(&file, file.id);
+    if (!h5_succeeded(&file, file.id) && opening != OPEN_IF_SOUND)
+        h5_check(&file, file.id);
     return file;
 }
 
@@ -176,8 +160,7 @@ bool h5_has_dataset(const struct h5_file *file, const char *name)
 int h5_read_extent(const struct h5_file *file, hid_t dataset, hsize_t extent[H5S_MAX_RANK])
 {
     SCOPED_ID space = h5_check(file, H5Dget_space(dataset));
-    int rank = (int)h5_check(file, H5Sget_simple_extent_dims(space, extent, NULL));
-    return rank;
+    return (int)h5_check(file, H5Sget_simple_extent_dims(space, extent, NULL));
 }
 
 void h5_write_attribute(const struct h5_file *file, hid_t object, const char *name, hid_t type,

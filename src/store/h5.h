@@ -28,10 +28,10 @@ bool h5_succeeded(const struct h5_file *file, hid_t result);
 /* h5_check for a system call on a file that is being written. */
 void h5_check_system(const char *new_path, int result);
 
-/* These take the lock themselves. The id of an opened file is negative if it is absent or damaged:
- * pass it to h5_check, or close it. A file that another program is writing fails. */
-struct h5_file h5_create(const char *path);
-struct h5_file h5_try_open(const char *path);
+/* These take the lock themselves. A file that another program is writing fails. So does one that is
+ * absent or damaged, but under OPEN_IF_SOUND it only gets a negative id, and is still to close. */
+enum opening { OPEN_NEW, OPEN_OR_FAIL, OPEN_IF_SOUND };
+struct h5_file h5_open(const char *path, enum opening opening);
 void h5_close(struct h5_file *file);
 
 bool h5_has_attribute(const struct h5_file *file, const char *name);

@@ -1,7 +1,5 @@
 #include "store/identity.h"
 
-#include "store/h5.h"
-
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -47,7 +45,7 @@ struct file_identity file_identify(const char *path)
     }
     if (!S_ISREG(status.st_mode))
         return (struct file_identity){FILE_FOREIGN, 0};
-    SCOPED_BY(h5_close) struct h5_file file = h5_try_open(path);
+    SCOPED_BY(h5_close) struct h5_file file = h5_open(path, OPEN_IF_SOUND);
     struct file_identity identity = file_identify_open(&file);
     if (identity.kind == FILE_UNREADABLE && !begins_like_ours(path))
         identity.kind = FILE_FOREIGN;

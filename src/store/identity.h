@@ -2,7 +2,7 @@
 #ifndef ISING_STORE_IDENTITY_H
 #define ISING_STORE_IDENTITY_H
 
-#include <stdint.h>
+#include "store/h5.h"
 
 #define FORMAT_VERSION 2
 
@@ -20,8 +20,6 @@ struct file_identity {
 
 /* It fails only if the path cannot be looked at, or is locked. */
 struct file_identity file_identify(const char *path);
-struct h5_file;
-/* The same for what h5_try_open has returned. */
 struct file_identity file_identify_open(const struct h5_file *file);
 
 #endif

@@ -77,7 +77,7 @@ static bool read_parts(struct store *store, const struct h5_file *checkpoint)
 struct h5_file recovery_open(struct store *store, const char *checkpoint)
 {
     for (struct stat before; stat(checkpoint, &before) == 0;) {
-        struct h5_file file = h5_try_open(checkpoint);
+        struct h5_file file = h5_open(checkpoint, OPEN_IF_SOUND);
         bool is_read = read_parts(store, &file), is_merged = is_read && store_is_merged(store);
         if (is_read && !is_merged && recovery_drop_missing(store, checkpoint, &before))
             return file;

@@ -1,6 +1,5 @@
 /* Takes up a run in progress, as far as it is intact. A part that is missing or damaged is named in
- * a warning and dropped, with all that depends on it, and the run stands at the last state before.
- */
+ * a warning and dropped, with all that depends on it, and the run goes back to a state before. */
 #ifndef ISING_STORE_RECOVERY_H
 #define ISING_STORE_RECOVERY_H
 

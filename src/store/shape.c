@@ -6,7 +6,8 @@
 
 struct block shape_whole(const struct shape *shape)
 {
-    return (struct block){0, shape->axes[AXIS_CHAINS].extent, 0, shape->axes[AXIS_COLUMNS].extent};
+    size_t n_chains = shape->is_present ? shape->axes[AXIS_CHAINS].extent : 0;
+    return (struct block){0, n_chains, 0, shape->axes[AXIS_COLUMNS].extent};
 }
 
 struct block shape_tile(const struct shape *shape)

@@ -63,8 +63,8 @@ struct place {
     uint64_t corner[MAX_RANK];
 };
 
-struct block shape_whole(const struct shape *shape);
-struct block shape_tile(const struct shape *shape); /* that of its first chunk */
+struct block shape_whole(const struct shape *shape); /* empty unless it is present */
+struct block shape_tile(const struct shape *shape);  /* that of its first chunk */
 size_t shape_entry_values(const struct shape *shape);
 size_t shape_entry_bytes(const struct shape *shape);
 /* In memory a chunk is full-sized, at the edges too. */

@@ -77,13 +77,14 @@ double store_bytes(const struct store *store)
 static struct h5_file open_part(const struct store *store, const struct part *part)
 {
     SCOPED char *path = store_part_path(store, part);
-    struct h5_file file = h5_try_open(path);
+    struct h5_file file = h5_open(path, OPEN_IF_SOUND);
     if (file.id >= 0 && (part->number || file_identify_open(&file).id == part->seal))
         return file;
     h5_close(&file);
     /* The run may have just finished, and its output has the same records. */
     bool is_lasting = part->content != CONTENT_STATE && part->number != store->first_state;
-    return is_lasting && store_is_merged(store) ? h5_try_open(store->folder->output) : file;
+    return is_lasting && store_is_merged(store) ? h5_open(store->folder->output, OPEN_IF_SOUND)
+                                                : file;
 }
 
 struct array_file *store_try_part(struct store *store, const struct part *part)
@@ -238,8 +239,7 @@ void store_copy(struct array_file *file, int array, const struct source *sources
                 struct workers *workers)
 {
     const struct shape *shape = &file->catalog->of[array];
-    struct block whole = shape->is_present ? shape_whole(shape) : (struct block){0},
-                 tile = shape_tile(shape);
+    struct block whole = shape_whole(shape), tile = shape_tile(shape);
     size_t changes = 0;
     for (size_t c = 1; c < whole.n_chains; c++)
         changes += sources[c].store != sources[c - 1].store;
@@ -250,7 +250,6 @@ void store_copy(struct array_file *file, int array, const struct source *sources
     while (2 * tile.count * tile.n_chains * shape_entry_bytes(shape) <= most)
         tile.count *= 2;
     struct copying copying = {file, array, sources, tile, changes > 0};
-    struct task task = {copy_piece, &copying, sizeof copying,
-                        .n_items = block_count_pieces(whole, tile)};
+    struct task task = {copy_piece, &copying, sizeof copying, block_count_pieces(whole, tile), 0};
     workers_wait(workers, workers_give(workers, task));
 }

@@ -61,10 +61,10 @@ static void check_against_the_library(enum element element, uint64_t count, bool
     char path[] = "/tmp/ising-chunk-XXXXXX";
     assert_int_equal(close(mkstemp(path)), 0);
     struct place place = {0};
-    struct array_file *file = array_file_of(h5_create(path), &catalog);
+    struct array_file *file = array_file_of(h5_open(path, OPEN_NEW), &catalog);
     array_write(file, 0, shape_whole(&shape), values);
     array_file_publish(file, path);
-    file = array_file_of(h5_try_open(path), &catalog);
+    file = array_file_of(h5_open(path, OPEN_IF_SOUND), &catalog);
     unlink(path);
     array_read_filtered(file, place, filtered);
     assert_memory_equal(filtered, values, size);

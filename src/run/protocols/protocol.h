@@ -30,10 +30,10 @@ extern const struct protocol equilibrium_protocol, quench_protocol;
 static inline const struct protocol *protocol_of(const struct job *job)
 {
     static const struct protocol *const protocols[] = {&quench_protocol, &equilibrium_protocol};
-    const struct protocol *const *protocol = protocols;
-    while ((*protocol)->serves && !(*protocol)->serves(job))
-        protocol++;
-    return *protocol;
+    size_t i = 0;
+    while (i + 1 < sizeof protocols / sizeof(void *) && !protocols[i]->serves(job))
+        i++;
+    return protocols[i];
 }
 
 #endif
