@@ -3,6 +3,7 @@
 #ifdef WITH_OBSERVABLE_FUNCTIONS /* they bring in the engine's insides, which few files need */
 #include "observables/correlation.h"
 #include "observables/ladder.h"
+#include "observables/link_overlap.h"
 #include "observables/overlap.h"
 #include "observables/structure_factor.h"
 #endif
@@ -32,6 +33,8 @@
         .is_usual = true, .needs = NEEDS_LADDER) \
     ROW(SERIES_CORRELATION, add_correlation, 1, "correlation", "sum s(x, y, z) s(x, y, z + distance)", \
         .axis = "distance", .length = correlation_distances) \
+    ROW(SERIES_LINK_OVERLAP, add_link_overlap, 1, "link_overlap", "sum s_i s_j s'_i s'_j, each bond once", \
+        .option = "link_overlap", .needs = NEEDS_PARTNER, .column = "link_overlap", .per_site = 3) \
 // clang-format on
 
 #define SERIES_NUMBER(series, ...) series,

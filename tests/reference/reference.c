@@ -324,6 +324,11 @@ static double summand(const struct reference *reference, const struct reference_
     case SERIES_OVERLAP:
     case SERIES_OVERLAP_STRUCTURE_FACTOR:
         return it->spins[site] * partner_of(reference, it)->spins[site];
+    case SERIES_LINK_OVERLAP:
+        return summand(reference, it, SERIES_OVERLAP, 0, x, y, z) *
+               (summand(reference, it, SERIES_OVERLAP, 0, x + 1, y, z) +
+                summand(reference, it, SERIES_OVERLAP, 0, x, y + 1, z) +
+                summand(reference, it, SERIES_OVERLAP, 0, x, y, z + 1));
     case SERIES_CORRELATION:
         return it->spins[site] * it->spins[site_at(side, x, y, z + along_axis)];
     default:
