@@ -5,6 +5,7 @@
 #include "observables/ladder.h"
 #include "observables/link_overlap.h"
 #include "observables/overlap.h"
+#include "observables/staggered.h"
 #include "observables/structure_factor.h"
 #endif
 
@@ -35,6 +36,8 @@
         .axis = "distance", .length = correlation_distances) \
     ROW(SERIES_LINK_OVERLAP, add_link_overlap, 1, "link_overlap", "sum s_i s_j s'_i s'_j, each bond once", \
         .option = "link_overlap", .needs = NEEDS_PARTNER, .column = "link_overlap", .per_site = 3) \
+    ROW(SERIES_STAGGERED, add_staggered, 1, "staggered", "sum (-1)^(x + y + z) s_i", \
+        .option = "staggered", .column = "staggered_m", .is_absolute = true, .per_site = 1) \
 // clang-format on
 
 #define SERIES_NUMBER(series, ...) series,

@@ -329,6 +329,8 @@ static double summand(const struct reference *reference, const struct reference_
                (summand(reference, it, SERIES_OVERLAP, 0, x + 1, y, z) +
                 summand(reference, it, SERIES_OVERLAP, 0, x, y + 1, z) +
                 summand(reference, it, SERIES_OVERLAP, 0, x, y, z + 1));
+    case SERIES_STAGGERED:
+        return (x + y + z) % 2 ? -it->spins[site] : it->spins[site];
     case SERIES_CORRELATION:
         return it->spins[site] * it->spins[site_at(side, x, y, z + along_axis)];
     default:
