@@ -29,7 +29,7 @@ MODELS = {
         "samples": 3,
         "replicas": 2,
         "exchange_every": 4,
-        "observables": "xi overlap",
+        "observables": "xi overlap link_overlap staggered",
         "measure_every": 2,
     },
     "quench": {

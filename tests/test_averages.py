@@ -41,6 +41,18 @@ def test_4x4x4_matches_exact_enumeration(settings):
                 assert_near(row[name], row[f"{name}_err"], value, what)
 
 
+def test_the_staggered_magnetisation_and_the_link_overlap_match_exact_enumeration():
+    """An antiferromagnet is a ferromagnet with every other spin turned, and all its bonds are alike."""
+    settings = {"T": [3.5, 5], "negative_bonds": 1, "observables": "staggered link_overlap"}
+    rows = summary(simulate("a.h5", L=4, replicas=8, thermalize=500, sweeps=20000, **settings))
+    for row in rows:
+        exact = exact_4x4x4(1 / row["T"], 0)
+        assert row["status"] == "ok"
+        assert max(row["staggered_m_err"], row["link_overlap_err"]) < 0.003
+        assert_near(row["staggered_m"], row["staggered_m_err"], exact["abs_m"], "staggered_m")
+        assert_near(row["link_overlap"], row["link_overlap_err"], (exact["e"] / 3) ** 2, "links")
+
+
 def estimate(data, L, beta, h, observable):
     """An observable as values.csv defines it: no beta in a chi, and no field in an energy."""
     chains = (data["beta"] == beta) & (data["h"] == h)
