@@ -35,6 +35,7 @@ static const struct attribute {
     {2, "start", WHOLE, FIELD(start), ANY},
     {2, "exchange_every", WHOLE, FIELD(exchange_every), ANY},
     {2, "flip_every", WHOLE, FIELD(flip_every), ANY},
+    {2, "flips_by_chain", WHOLE, FIELD(flips_by_chain), 0, 1},
     {2, "protocol", TEXT, FIELD(protocol), ANY},
     {2, "equilibrium", WHOLE, FIELD(is_equilibrium), 0, 1},
     {1, "thermalize", WHOLE, FIELD(thermalize), 0, ISING_MAX_SWEEPS},

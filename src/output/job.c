@@ -43,6 +43,7 @@ struct run_info run_info_outline(const struct job *job)
         .start = spec.start,
         .exchange_every = spec.exchange_every,
         .flip_every = job_flip_interval(job, richest_chain(job->config)),
+        .flips_by_chain = common_flips(job->config, job->size) == AUTOMATIC,
         .protocol = text_format("%s", protocol->name),
         .is_equilibrium = protocol->is_equilibrium,
         .thermalize = job->size->thermalize,

@@ -33,7 +33,8 @@ struct run_info {
     uint64_t seed, disorder_seed; /* the second is 0 without disorder */
     enum ising_update update;
     enum ising_start start;
-    uint64_t exchange_every, flip_every; /* 0 for none; flips may be only of chains in a field */
+    uint64_t exchange_every, flip_every; /* 0 for none; see run_chain_flips */
+    bool flips_by_chain;                 /* each chain has its default, and they differ */
     char *protocol;
     bool is_equilibrium;         /* if not, its measurements must not be averaged over time */
     uint64_t thermalize, sweeps; /* as asked for */
@@ -63,6 +64,20 @@ void run_info_free(struct run_info *info);
 static inline uint64_t run_total_sweeps(const struct run_info *info)
 {
     return info->thermalize + info->sweeps;
+}
+
+/* A chain's own start, and its sweeps between whole-lattice flips: defaults go chain by chain. */
+static inline enum ising_start run_chain_start(const struct run_info *info,
+                                               const struct ising_chain *chain)
+{
+    return chain_start(&(struct ising_spec){.start = info->start}, chain);
+}
+
+static inline uint64_t run_chain_flips(const struct run_info *info, const struct ising_chain *chain)
+{
+    return info->flips_by_chain
+               ? ising_flip_interval(&(struct ising_spec){.system.L = info->side}, chain)
+               : info->flip_every;
 }
 
 /* The parameters of disorder that any chain of the whole run has. */

@@ -1,6 +1,5 @@
 #include "stats/branches.h"
 
-#include "integers.h"
 #include "system/packed.h"
 
 #include <gsl/gsl_cdf.h>
@@ -40,11 +39,7 @@ void branches_add_chain(struct branches *branches, const struct trace *trace,
 {
     if (!chain_has_field(&point->chain) || point->chain.T == 0)
         return;
-    uint64_t every =
-        file->info->flip_every; /* of its richest chain: by default, others have fewer */
-    if (every && file->info->varied & PARAMETER_BIT(PARAMETER_RANDOM_FIELD))
-        every = greatest(every, ising_flip_interval(&(struct ising_spec){.system.L = point->side},
-                                                    &point->chain));
+    uint64_t every = run_chain_flips(file->info, &point->chain);
     double offers =
         every ? (double)(trace->length * file->info->measurements.every) / (double)every : 0;
     double flips = offers * averages->mean[QUANTITY_MIRROR_WEIGHT];

@@ -101,7 +101,7 @@ void health_add_chain(struct health *health, const struct trace *trace, const st
 {
     struct cohort *cohort = cohort_for(health, file);
     cohort->n_chains++;
-    health->chains_apart += file->info->start != ISING_COLD;
+    health->chains_apart += run_chain_start(file->info, &point->chain) != ISING_COLD;
     if (file->info->start != ISING_GIVEN)
         cohort->settling_sweeps =
             fmin(cohort->settling_sweeps,

@@ -112,7 +112,7 @@ static int compare_dynamics(const struct entry *left, const struct entry *right)
     RETURN_IF_ORDERED(a->rungs, b->rungs);
     RETURN_IF_ORDERED(left->file->hottest_T, right->file->hottest_T);
     if (chain_has_field(left->chain))
-        RETURN_IF_ORDERED(a->flip_every, b->flip_every);
+        RETURN_IF_ORDERED(run_chain_flips(a, left->chain), run_chain_flips(b, right->chain));
     return 0;
 }
 
