@@ -27,7 +27,6 @@ FILES = {
     for folder in ("include", "kernels", "src")
     for path in (ROOT / folder).rglob("*")
     if path.suffix in (".c", ".h", ".cu", ".cuh")
-    and path.parent.name != "stats"  # it still holds two commands
 }
 
 
