@@ -31,10 +31,8 @@ void path_sync_directory(const char *path)
     SCOPED char *name = path_directory(path);
     int directory = open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     /* One may be allowed to write where one cannot list. EINVAL: the file system cannot sync. */
-    if (directory >= 0 && fsync(directory) != 0 && errno != EINVAL)
+    if (directory >= 0 && ((fsync(directory) != 0 && errno != EINVAL) || close(directory) != 0))
         fail("cannot write the folder %s: %s", name, strerror(errno));
-    if (directory >= 0)
-        close(directory);
 }
 
 double path_free_bytes(const char *path)

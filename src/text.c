@@ -28,9 +28,8 @@ void text_append(char **text, const char *format, ...)
     va_start(arguments, format);
     SCOPED char *tail = formatted(format, arguments);
     va_end(arguments);
-    char *joined = text_format("%s%s", *text ? *text : "", tail);
-    free(*text);
-    *text = joined;
+    SCOPED char *head = *text;
+    *text = text_format("%s%s", head ? head : "", tail);
 }
 
 char *text_trim(char *text)

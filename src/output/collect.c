@@ -126,6 +126,7 @@ static bool describe(struct collection *collection, struct error *error)
         const struct run_info *shard = &collection->shards[i]->info;
         memcpy(info.chains + done, shard->chains, shard->n_chains * sizeof *info.chains);
         done += shard->n_chains;
+        info.series &= shard->series;
         if (!strstr(info.build, shard->build))
             text_append(&info.build, " and %s", shard->build);
         flips += shard->flips_per_ns * shard->run_seconds;

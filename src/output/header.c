@@ -244,6 +244,7 @@ static void migrate(const struct h5_file *file, struct run_info *info)
     SCOPED_BY(stored_job_free) struct job job = stored_job(info);
     run_info_free(info);
     const struct run_info planned = *info = run_info_of_job(&job);
+    info->series &= 2 * SERIES_BIT(SERIES_CORRELATION) - 1; /* the last that there was then */
     read_attributes(file, info);
     info->path = text_format("%s", file->path);
     info->measurements = planned.measurements;

@@ -225,6 +225,7 @@ static struct run_info describe(const struct survey *survey, const struct work *
     const struct run_info *saved = work->saved ? &work->saved->info : NULL;
     if (saved) {
         info.id = work->saved->is_checkpoint ? saved->id : info.id;
+        info.series &= saved->series; /* an earlier build may have recorded fewer */
         info.flips_per_ns = saved->flips_per_ns;
         info.run_seconds = saved->run_seconds;
     }

@@ -39,9 +39,8 @@ struct ising_spec wave_spec(const struct survey *survey, const struct work *work
 
 static uint64_t simulating_threads(const struct survey *survey)
 {
-    if (survey->backend != ISING_CPU)
-        return 1;
-    return survey->config->threads ? survey->config->threads : (uint64_t)omp_get_max_threads();
+    uint64_t asked = survey->config->threads;
+    return survey->backend != ISING_CPU ? 1 : asked ? asked : (uint64_t)omp_get_max_threads();
 }
 
 /* A lean budget has only the buffers without which the run could not go on. */

@@ -87,10 +87,9 @@ struct stored_chunk chunk_encode(const struct shape *shape, const void *values)
 
 static bool fletcher32_holds(struct stored_chunk chunk)
 {
-    if (chunk.size <= CHECKSUM_BYTES)
-        return false;
-    uint32_t checksum;
-    memcpy(&checksum, chunk.bytes + chunk.size - CHECKSUM_BYTES, CHECKSUM_BYTES);
+    uint32_t checksum = 0;
+    if (chunk.size > CHECKSUM_BYTES)
+        memcpy(&checksum, chunk.bytes + chunk.size - CHECKSUM_BYTES, CHECKSUM_BYTES);
     /* No deflated chunk is all zeros, but a hole in a file is. */
     return checksum != 0 && checksum == fletcher32(chunk.bytes, chunk.size - CHECKSUM_BYTES);
 }

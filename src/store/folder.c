@@ -169,10 +169,10 @@ struct folder_entry *folder_list(const struct folder *folder, const char *name)
 bool folder_has_other_parts(const struct folder *folder, uint64_t run_id)
 {
     SCOPED struct folder_entry *parts = folder_list(folder, PART_NAME);
-    const struct folder_entry *part = parts;
-    while (part->run_id && part->run_id == run_id)
-        part++;
-    return part->run_id != 0;
+    for (const struct folder_entry *part = parts; part->run_id; part++)
+        if (part->run_id != run_id)
+            return true;
+    return false;
 }
 
 void folder_remove(struct folder *folder, uint64_t run_id)
