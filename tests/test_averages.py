@@ -42,7 +42,7 @@ def test_4x4x4_matches_exact_enumeration(settings):
 
 
 def test_the_staggered_magnetisation_and_the_link_overlap_match_exact_enumeration():
-    """An antiferromagnet is a ferromagnet with every other spin turned, and all its bonds are alike."""
+    """An antiferromagnet is a ferromagnet with every other spin turned. All bonds are alike."""
     settings = {"T": [3.5, 5], "negative_bonds": 1, "observables": "staggered link_overlap"}
     rows = summary(simulate("a.h5", L=4, replicas=8, thermalize=500, sweeps=20000, **settings))
     for row in rows:

@@ -174,11 +174,13 @@ piece_mirrored_quantities(const struct piece *piece, size_t k, double per_site)
 }
 
 static inline void moments_record(struct moments *moments, const struct quantities *values,
-                                  const struct quantities *origin, double weight)
+                                  const struct quantities *origin, double weight, unsigned wanted)
 {
     moments->count += weight;
 #pragma GCC unroll 16
     for (int i = 0; i < QUANTITY_COUNT; i++) {
+        if (!(wanted >> i & 1))
+            continue;
         double offset = values->of[i] - origin->of[i];
         moments->sum[i] += weight * offset;
         if (i < FLUCTUATING_COUNT)

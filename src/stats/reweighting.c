@@ -105,7 +105,8 @@ static void record_values(const struct destination *to, size_t block,
     double place =
         (values->of[QUANTITY_E] - to->mean_e) * to->bins_per_e + HISTOGRAM_REACH * BINS_PER_SIGMA;
     size_t bin = to->run * RUN_BINS + (place < 0 ? 0 : (size_t)fmin(place, RUN_BINS - 1));
-    moments_record(bin_moments(reweighting, bin) + block, values, &reweighting->origin, weight);
+    moments_record(bin_moments(reweighting, bin) + block, values, &reweighting->origin, weight,
+                   ~0U);
 }
 
 /* A measurement counts by how independent it is. Under flips it shares its weight with its mirror

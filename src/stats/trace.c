@@ -53,16 +53,31 @@ static void record_branch(struct trace *trace, const struct piece *piece)
     }
 }
 
-static void record_extremes(struct trace *trace, const struct quantities *values,
-                            const struct quantities *origin)
+/* `wanted` is a set of quantities that the compiler knows, and the others must be zero. */
+__attribute__((always_inline)) static inline void record_bins(struct trace *trace,
+                                                              const struct piece *piece,
+                                                              const struct quantities *origin,
+                                                              unsigned wanted)
 {
+    double per_site = 1 / (double)site_count(piece->point->side);
+    for (size_t k = 0, bin = piece->first / trace->bin_width; k < piece->count; bin++) {
+        uint64_t end = (bin + 1) * trace->bin_width - piece->first;
+        struct moments moments = trace->bins[bin];
+        for (; k < end && k < piece->count; k++) {
+            struct quantities values = piece_mirrored_quantities(piece, k, per_site);
+            moments_record(&moments, &values, origin, 1, wanted);
 #pragma GCC unroll 16
-    for (int i = 0; i < FLUCTUATING_COUNT; i++) {
-        double offset = values->of[i] - origin->of[i];
-        if (offset < trace->late_lowest[i])
-            trace->late_lowest[i] = offset;
-        if (offset > trace->late_highest[i])
-            trace->late_highest[i] = offset;
+            for (int i = 0; i < FLUCTUATING_COUNT; i++) {
+                double offset = values.of[i] - origin->of[i];
+                if (!(wanted >> i & 1) || bin < trace->late_from)
+                    continue;
+                trace->late_lowest[i] =
+                    offset < trace->late_lowest[i] ? offset : trace->late_lowest[i];
+                trace->late_highest[i] =
+                    offset > trace->late_highest[i] ? offset : trace->late_highest[i];
+            }
+        }
+        trace->bins[bin] = moments;
     }
 }
 
@@ -78,15 +93,12 @@ void trace_record(struct trace *trace, const struct piece *piece, const struct q
     if (chain_has_field(&piece->point->chain))
         record_branch(trace, piece);
 
-    for (size_t k = 0, bin = piece->first / trace->bin_width; k < piece->count; bin++) {
-        uint64_t end = (bin + 1) * trace->bin_width - piece->first;
-        struct moments moments = trace->bins[bin];
-        for (; k < end && k < piece->count; k++) {
-            struct quantities values = piece_mirrored_quantities(piece, k, per_site);
-            moments_record(&moments, &values, origin, 1);
-            if (bin >= trace->late_from)
-                record_extremes(trace, &values, origin);
-        }
-        trace->bins[bin] = moments;
-    }
+    /* Most runs have few of the quantities, and should not pay for the others. */
+    const unsigned series = piece->point->series & quantity_series();
+    if (series < SERIES_BIT(SERIES_FIELD_ALIGNMENT) && !chain_has_field(&piece->point->chain))
+        record_bins(trace, piece, origin, (1U << QUANTITY_Q2) - 1);
+    else if (series < SERIES_BIT(FIRST_APPENDED))
+        record_bins(trace, piece, origin, ~(((1U << N_APPENDED) - 1) << QUANTITY_APPENDED));
+    else
+        record_bins(trace, piece, origin, ~0U);
 }
