@@ -95,14 +95,14 @@ struct averages moments_average(const struct moments *moments, const struct quan
     return averages;
 }
 
-unsigned point_appended(const struct point *point)
+unsigned observables_appended(unsigned series)
 {
-    return (point->series & quantity_series()) >> FIRST_APPENDED << OBS_APPENDED;
+    return (series & quantity_series()) >> FIRST_APPENDED << OBS_APPENDED;
 }
 
 unsigned point_observables(const struct point *point)
 {
-    unsigned set = BASIC_OBSERVABLES | point_appended(point);
+    unsigned set = BASIC_OBSERVABLES | observables_appended(point->series);
     if (point->series & SERIES_BIT(SERIES_STRUCTURE_FACTOR))
         set |= OBS_BIT(OBS_XI);
     if (chain_has_disorder(&point->chain) || chain_has_field(&point->chain))

@@ -203,8 +203,9 @@ void averages_add(struct averages *to, const struct averages *from, double weigh
 
 struct averages moments_average(const struct moments *moments, const struct quantities *origin);
 
-/* The sets of OBS_BIT()s that its appended series give, and that an equilibrium run there gives. */
-unsigned point_appended(const struct point *point);
+/* The sets of OBS_BIT()s that appended series give, and that an equilibrium run at a point gives.
+ */
+unsigned observables_appended(unsigned series);
 unsigned point_observables(const struct point *point);
 
 /* Those of the point's size and model at `beta`; the others are undefined. */

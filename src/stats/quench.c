@@ -118,7 +118,10 @@ static struct row time_row(const struct history *history, const struct point *po
 {
     size_t n = history->n_blocks, size = history->record_size;
     struct row row = row_blank(point);
-    row.observables = BASIC_OBSERVABLES | OBS_BIT(OBS_DOMAIN_LENGTH) | point_appended(point);
+    /* Replicas give the errors, and would not if what is averaged tied them together. */
+    row.observables =
+        BASIC_OBSERVABLES | OBS_BIT(OBS_DOMAIN_LENGTH) |
+        observables_appended(point->series & series_possible(~(unsigned)NEEDS_PARTNER));
     row.status = STATUS_QUENCH;
     row.sweep = schedule_sweep(&point->file->info->measurements, point->file->first + time);
     row.n_blocks = n;

@@ -86,7 +86,7 @@ static void a_variance_keeps_its_digits_beside_a_large_mean(void **state)
     struct moments moments = {0};
     for (int k = 0; k < 1000; k++)
         moments_record(&moments, &(struct quantities){{[QUANTITY_E] = -3 + k % 2 * 0x1p-30}},
-                       &origin, 1);
+                       &origin, 1, ~0U);
     assert_near(moments_average(&moments, &origin).variance[QUANTITY_E] / 0x1p-62, 1, 1e-12);
 }
 
