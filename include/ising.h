@@ -7,7 +7,7 @@
  * chains, or how the sweeps are cut into calls. It is that of the `ising` program.
  *
  * Nothing here prints or exits, and all state is in the batch. Different threads may use different
- * batches. A field that is left zero has its default. */
+ * batches. A field that is left zero has its default. Pass NULL only where it is offered. */
 #ifndef ISING_H
 #define ISING_H
 
@@ -26,6 +26,7 @@ extern "C" {
 #define ISING_MAX_L 2048
 #define ISING_MAX_SWEEPS (UINT64_C(1) << 48)
 #define ISING_MAX_CHAINS (1 << 20)
+#define ISING_MAX_THREADS 1024
 #define ISING_ERROR_SIZE 512
 #define ISING_NEVER UINT64_MAX
 
@@ -53,8 +54,10 @@ enum ising_signs { ISING_FIELD_SIGNS, ISING_BONDS_X, ISING_BONDS_Y, ISING_BONDS_
 /* What the chains of a batch share. */
 struct ising_system {
     int L;
-    uint64_t disorder_seed; /* the program's default is its seed */
-    /* Optional: fills in the disorder of a chain of the batch, in place of ising_draw_disorder. */
+    uint64_t disorder_seed; /* 0 is a seed like any other; the program's default is its seed */
+    /* Optional: fills in the disorder of a chain of the batch, in place of ising_draw_disorder. It
+     * is asked for fields if the chain has a random_field, and for bonds if it has negative_bonds;
+     * and not again for the next chains, while they have the same sample and negative_bonds. */
     void (*disorder)(void *context, size_t chain, enum ising_signs which, uint8_t *packed);
     void *context;
 };
@@ -72,7 +75,8 @@ struct ising_spec {
     uint64_t flip_every;     /* see ising_flip_interval */
 
     /* Each `rungs` consecutive chains are a tempering ladder, in any order of T. Each `replicas`
-     * consecutive ladders are a ring: a chain's overlap is with its like in the next. Default 1. */
+     * consecutive ladders are a ring, and differ only in `replica`: a chain's overlap is with its
+     * like in the next. Default 1. */
     size_t rungs, replicas;
 
     /* For ising_begin: 1 << ising_observable(name) for each observable that it is to record beside
@@ -88,7 +92,7 @@ struct ising_spec {
 
 struct ising_batch;
 
-/* NULL, with the reason in `error`, if the spec is wrong or the batch does not fit. */
+/* NULL if the spec is wrong or the batch does not fit. The reason goes to `error`, unless NULL. */
 struct ising_batch *ising_create(const struct ising_spec *spec, char error[ISING_ERROR_SIZE]);
 void ising_destroy(struct ising_batch *batch);
 const char *ising_error(const struct ising_batch *batch);
@@ -100,7 +104,7 @@ bool ising_set(struct ising_batch *batch, const char *parameter, const double *v
 bool ising_set_spins(struct ising_batch *batch, size_t chain, const int8_t *spins);
 bool ising_get_spins(struct ising_batch *batch, size_t chain, int8_t *spins);
 /* Measures any series of an output file, such as "bond_energy" or "magnetization", as the lattices
- * are now: a value for each chain, or L / 2 + 1 of "correlation". */
+ * are now: a total for each chain, not divided by L^3, or L / 2 + 1 of "correlation". */
 bool ising_measure(struct ising_batch *batch, const char *observable, double *values);
 
 /* ---- Recording series at full speed */

@@ -63,9 +63,10 @@ bool ising_begin(struct ising_batch *batch, struct ising_stretch stretch)
     size_t count = stretch.measurements;
     if (stretch.from > stretch.to || stretch.to > ISING_MAX_SWEEPS)
         return refuse(batch->error, "a stretch must run forwards, and end by sweep 2^48");
-    if (count > batch->spec.max_measurements || (count > 1 && stretch.measure_every == 0) ||
-        (count > 0 && (stretch.first_measured < stretch.from ||
-                       measurement_time(&stretch, count - 1) > stretch.to)))
+    uint64_t first = stretch.first_measured, every = stretch.measure_every;
+    if (count > batch->spec.max_measurements ||
+        (count > 0 && (first < stretch.from || first > stretch.to)) ||
+        (count > 1 && (every == 0 || (stretch.to - first) / every < count - 1)))
         return refuse(batch->error, "a stretch's measurements must lie within it, and be no more "
                                     "than max_measurements");
     struct slot slot = batch->begun = (struct slot){0, count, 0};

@@ -48,6 +48,20 @@ bool check_chain(const struct ising_spec *spec, const struct ising_chain *chain,
     return true;
 }
 
+/* Whether they agree in every parameter but the temperature. */
+static bool have_one_model(const struct ising_chain *a, const struct ising_chain *b)
+{
+    for (enum parameter_id id = PARAMETER_BETA + 1; id < PARAMETER_COUNT; id++)
+        if (parameter_of(a, id) != parameter_of(b, id))
+            return false;
+    return true;
+}
+
+static bool differ_only_in_temperature(const struct ising_chain *a, const struct ising_chain *b)
+{
+    return have_one_model(a, b) && a->sample == b->sample;
+}
+
 static bool check_spec(const struct ising_spec *spec, char *error)
 {
     if (spec->system.L < ISING_MIN_L || spec->system.L > ISING_MAX_L)
@@ -59,14 +73,30 @@ static bool check_spec(const struct ising_spec *spec, char *error)
         return refuse(error, "the number of chains must be a multiple of rungs x replicas");
     if (spec->max_measurements > 1 << 20)
         return refuse(error, "max_measurements may be at most 2^20");
+    if ((unsigned)spec->update > ISING_HEATBATH || (unsigned)spec->start > ISING_GIVEN ||
+        (unsigned)spec->backend > ISING_CPU)
+        return refuse(error, "update, start and backend must be values of their enums");
+    if (spec->threads < 0 || spec->threads > ISING_MAX_THREADS)
+        return refuse(error, "threads = %d is not from 0 to %d", spec->threads, ISING_MAX_THREADS);
+    bool has_disorder = false;
     for (size_t c = 0; c < spec->n_chains; c++) {
-        const struct ising_chain *chain = &spec->chains[c], *first = chain - c % spec->rungs;
+        const struct ising_chain *chain = &spec->chains[c];
+        const struct ising_chain *ring = chain - c % (spec->rungs * spec->replicas);
         if (!check_chain(spec, chain, error))
             return false;
-        if (chain->h != first->h || chain->random_field != first->random_field ||
-            !chains_share_disorder(chain, first))
+        if (!differ_only_in_temperature(chain, chain - c % spec->rungs))
             return refuse(error, "the chains of a ladder may differ only in temperature");
+        if (!differ_only_in_temperature(chain, ring) ||
+            chain_beta(chain) != chain_beta(ring + c % spec->rungs))
+            return refuse(error,
+                          "chain %zu is unlike its replicas: a ring's ladders must have the "
+                          "same parameters and sample, in the same order",
+                          c);
+        has_disorder |= chain_has_disorder(chain);
     }
+    if (spec->system.disorder && !has_disorder)
+        return refuse(error, "system.disorder would never be called: give the chains a "
+                             "random_field for its fields, or negative_bonds for its bonds");
     return true;
 }
 
@@ -201,8 +231,7 @@ static void make_rules(const struct problem *problem, const struct chain *chains
 {
     for (size_t c = 0; c < problem->chains; c++) {
         const struct ising_chain *is = &chains[c].is, *before = &chains[c ? c - 1 : 0].is;
-        if (c > 0 && is->beta == before->beta && is->h == before->h &&
-            is->random_field == before->random_field)
+        if (c > 0 && is->beta == before->beta && have_one_model(is, before))
             rules[c] = rules[c - 1];
         else
             for (uint32_t which = 0; which < problem->model.acceptances; which++)
@@ -274,6 +303,8 @@ static bool build(struct ising_batch *batch, const struct ising_spec *spec)
 
 struct ising_batch *ising_create(const struct ising_spec *spec, char error[ISING_ERROR_SIZE])
 {
+    char unread[ISING_ERROR_SIZE];
+    error = error ? error : unread;
     struct ising_spec full = *spec;
     full.rungs += full.rungs == 0;
     full.replicas += full.replicas == 0;
@@ -316,8 +347,8 @@ bool ising_set(struct ising_batch *batch, const char *name, const double *values
         return refuse(batch->error, OUT_OF_MEMORY);
     for (size_t c = 0; c < batch->spec.n_chains; c++) {
         changed[c] = batch->chains[c];
-        if (id == PARAMETER_T || id == PARAMETER_BETA)
-            changed[c].T = changed[c].beta = 1 / values[c];
+        if (id == PARAMETER_T || id == PARAMETER_BETA) /* the other is never the one at fault */
+            changed[c].T = changed[c].beta = 1 / fabs(values[c]);
         parameter_set(&changed[c], id, values[c]);
     }
     struct ising_spec spec = batch->spec;

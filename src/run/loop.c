@@ -141,7 +141,9 @@ static enum outcome run_wave(struct loop *loop, size_t first, size_t count, stru
     struct ising_spec spec = wave_spec(loop->survey, loop->work, info, first, count);
     struct disorder_loader loader = {&recorder->store, .first_chain = first};
     spec.start = state ? ISING_GIVEN : spec.start;
-    spec.system.disorder = disorder_load;
+    for (size_t c = 0; c < spec.n_chains; c++)
+        if (chain_has_disorder(&spec.chains[c]))
+            spec.system.disorder = disorder_load;
     spec.system.context = &loader;
     recorder->batch = ising_create(&spec, error->text);
     for (int which = 0; which <= ISING_BONDS_Z; which++)

@@ -135,19 +135,50 @@ static void a_wrong_spec_is_refused_with_its_cause(void **state)
     expect_refusal(ladder, "only in temperature");
     ladder.rungs = 3;
     expect_refusal(ladder, "multiple");
+    assert_null(ising_create(&ladder, NULL));
+}
+
+static void a_spec_that_would_run_as_something_else_is_refused(void **state)
+{
+    (void)state;
+    struct ising_chain chains[] = {
+        {.T = 4}, {.T = 5}, {.T = 5, .replica = 1}, {.T = 4, .replica = 1}};
+    const struct ising_spec good = spec_of(chains, 4);
+    struct ising_spec wrong[] = {good, good, good, good, good, good, good};
+    wrong[0].update = ISING_HEATBATH + 1;
+    wrong[1].start = ISING_GIVEN + 1;
+    wrong[2].backend = ISING_CPU + 1;
+    wrong[3].threads = ISING_MAX_THREADS + 1;
+    wrong[4].system.disorder = negative_along_x;
+    wrong[5].replicas = wrong[6].replicas = wrong[6].rungs = 2;
+    const char *causes[] = {"enums",
+                            "enums",
+                            "enums",
+                            "threads",
+                            "never be called",
+                            "chain 1 is unlike",
+                            "chain 2 is unlike"};
+    for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++)
+        expect_refusal(wrong[i], causes[i]);
 }
 
 static void a_wrong_call_is_refused_and_does_no_harm(void **state)
 {
     (void)state;
-    struct ising_batch *batch = create(spec_of(&(struct ising_chain){.T = 4}, 1));
+    struct ising_spec spec = spec_of(&(struct ising_chain){.T = 4}, 1);
+    spec.max_measurements = 2;
+    struct ising_batch *batch = create(spec);
     int8_t spins[SITES] = {0};
     double value = 1;
     assert_false(ising_set_spins(batch, 0, spins));
     assert_false(ising_get_spins(batch, 1, spins));
     assert_false(ising_set(batch, "random_field", &value));
     assert_false(ising_advance(batch, UINT64_MAX));
-    assert_false(ising_begin(batch, (struct ising_stretch){0, 10, 10, 1, .measurements = 1}));
+    assert_false(ising_begin(batch, (struct ising_stretch){0, 10, 1, 1, .measurements = 3}));
+    assert_false(ising_begin(batch, (struct ising_stretch){0, 10, 10, 1, .measurements = 2}));
+    assert_false(ising_begin(batch, (struct ising_stretch){0, 10, 5, UINT64_MAX, 2}));
+    assert_false(ising_set(batch, "beta", &(double){-2}));
+    assert_non_null(strstr(ising_error(batch), "beta = -2"));
     assert_false(ising_measure(batch, "overlap", &value));
     assert_false(ising_measure(batch, "entropy", &value));
     assert_non_null(strstr(ising_error(batch), "\"entropy\" is no observable"));
@@ -163,6 +194,7 @@ int main(void)
         cmocka_unit_test(a_changed_chain_goes_on_as_one_that_was_made_so),
         cmocka_unit_test(the_disorder_may_be_the_callers_own),
         cmocka_unit_test(a_wrong_spec_is_refused_with_its_cause),
+        cmocka_unit_test(a_spec_that_would_run_as_something_else_is_refused),
         cmocka_unit_test(a_wrong_call_is_refused_and_does_no_harm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
