@@ -44,6 +44,8 @@ LABELS = {
     "abs_q": "overlap $|q|$",
     "q_binder": "Binder ratio of $q$",
     "xi_sg_L": r"spin-glass $\xi/L$",
+    "link_overlap": "link overlap $q_l$",
+    "staggered_m": "staggered magnetisation $|m_s|$",
     "swap_rate": "swap rate",
     "tau": r"autocorrelation time $\tau$ (sweeps)",
 }
@@ -264,7 +266,7 @@ def draw_quench(arguments: Arguments) -> list[Axes]:
     if not quenches:
         fail("these files hold no quench; run.log_times makes one")
     growth, *collapses = grid = panels(1 + len(quenches), 2, 4.8, 3.6)
-    labels = describe(quenches, PARAMETERS[:3])
+    labels = describe(quenches, PARAMETERS)
     colours = palette(labels)
     for quench, label, axes in zip(quenches, labels, collapses, strict=True):
         times, lengths = floats(quench["sweep"]), floats(quench["domain_length"])
@@ -308,7 +310,7 @@ def chosen_chains(run: h5py.File, asked: list[int] | None) -> dict[int, str]:
     chains = asked or spread(count, MOST_CHAINS)
     if not all(0 <= chain < count for chain in chains):
         fail(f"--chains takes numbers from 0 to {count - 1}")
-    names = ("T", "h", "sample", "replica")
+    names = [name for name in (*PARAMETERS, "sample", "replica") if name in run]
     records = [{name: run[name][chain] for name in names} for chain in chains]
     return dict(zip(chains, describe(records, names), strict=True))
 

@@ -84,6 +84,20 @@ def test_slices_are_the_planes_asked_for():
         )
 
 
+def test_lists_of_disorder_are_told_apart():
+    lists = {"T": 2, "random_field": [0, 1], "negative_bonds": [0, 0.1]}
+    file = simulate("run.h5", L=16, thermalize=None, log_times=3, **lists)
+    labels = [f"random_field = {r}, negative_bonds = {p}" for p in (0, 0.1) for r in (0, 1)]
+    assert [line.get_label() for line in draw("series", file)[0].lines] == labels
+    assert [axes.get_title() for axes in draw("quench", file)[1:]] == labels
+
+
+def test_further_observables_are_drawn_unasked():
+    file = simulate("run.h5", T=[5, 6], replicas=2, observables="link_overlap staggered")
+    drawn = {axes.get_ylabel() for axes in draw("observables", file)}
+    assert {plot.LABELS["link_overlap"], plot.LABELS["staggered_m"]} <= drawn
+
+
 def test_the_command_writes_a_quench_beside_its_input():
     file = simulate("a $quench.h5", L=16, T=2, thermalize=None, log_times=3, replicas=4)
     done = run(sys.executable, ROOT / "scripts/plot.py", "quench", file)

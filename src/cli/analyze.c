@@ -131,7 +131,7 @@ int command_analyze(int argc, char **argv)
         pool_of_arguments("analyze", argc, argv, options,
                           "the files of two or more sizes: ising analyze [--json] FILE...");
     struct error error;
-    require(pool_has_one_model(pool, &error), &error);
+    require(pool->is_quench || pool_has_one_model(pool, &error), &error);
     gsl_set_error_handler_off(); /* it would abort where a solver meets an undefined value */
     SCOPED_BY(table_free) struct table table = table_of(pool, true);
     SCOPED_BY(curves_free) struct curves curves = {0};

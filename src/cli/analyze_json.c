@@ -147,8 +147,9 @@ static void put_quench(struct sheet *json, const struct row *rows, size_t n_time
 {
     sheet_open(json, NULL, "", '{');
     sheet_count(json, "L", rows->point.side);
-    sheet_number(json, "T", rows->point.chain.T, 0);
-    sheet_number(json, "h", rows->point.chain.h, 0);
+    for (enum parameter_id id = 0; id < PARAMETER_COUNT; id++)
+        if (id != PARAMETER_BETA)
+            sheet_number(json, parameters[id].name, parameter_of(&rows->point.chain, id), 0);
     sheet_count(json, "chains", rows->point.n_chains);
     sheet_estimate(json, "growth_exponent", rows->growth);
     sheet_open(json, "sweep", "", '[');
