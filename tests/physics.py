@@ -58,5 +58,5 @@ def assert_binomial(hits, trials, p, what):
         assert hits == p * trials, message
         return
     outcomes = ((hits, p), (trials - hits, 1 - p))
-    deviance = 2 * sum(n * np.log(n / (trials * chance)) for n, chance in outcomes if n)
+    deviance = 2 * sum(n * np.log(n / (trials * probability)) for n, probability in outcomes if n)
     assert deviance < SIGMAS**2, message

@@ -28,20 +28,20 @@ from support import ising, run, simulate
 
 @pytest.mark.parametrize("seed", range(12))
 def test_random_runs_read_back_as_they_were_simulated(seed):
-    chance = random.Random(seed)
-    every, count = chance.randint(1, 4), chance.randint(1, 6)
+    rng = random.Random(seed)
+    every, count = rng.randint(1, 4), rng.randint(1, 6)
     settings = {
-        "L": chance.choice([4, 5, 7, 9, 12, 17]),
-        "T": [2 + k for k in range(chance.randint(1, 3))],
-        "replicas": chance.randint(1, 5),
-        "thermalize": chance.randint(0, 5),
+        "L": rng.choice([4, 5, 7, 9, 12, 17]),
+        "T": [2 + k for k in range(rng.randint(1, 3))],
+        "replicas": rng.randint(1, 5),
+        "thermalize": rng.randint(0, 5),
         "sweeps": every * count,
         "measure_every": every,
         "snapshot_every": every,
-        "seed": chance.getrandbits(64),
+        "seed": rng.getrandbits(64),
     }
     if seed % 2:
-        settings |= {"random_field": 1, "negative_bonds": 0.3, "samples": chance.randint(1, 6)}
+        settings |= {"random_field": 1, "negative_bonds": 0.3, "samples": rng.randint(1, 6)}
     data = datasets(simulate("run.h5", **settings))
     sweeps = settings["thermalize"] + every * np.arange(1, count + 1)
     np.testing.assert_array_equal(data["sweep"], sweeps)
@@ -150,11 +150,11 @@ def test_zeroed_bytes_in_an_ordered_lattice_are_reported():
 @pytest.mark.parametrize("flips", [25, pytest.param(3000, marks=pytest.mark.slow)])
 def test_a_changed_byte_anywhere_is_reported_or_changes_no_data(flips):
     content = simulate("run.h5", **model("tempering")).read_bytes()
-    chance = random.Random(1)
+    rng = random.Random(1)
     for _ in range(flips):
         damaged = bytearray(content)
-        offset = chance.randrange(len(content))
-        damaged[offset] ^= chance.randint(1, 255)
+        offset = rng.randrange(len(content))
+        damaged[offset] ^= rng.randint(1, 255)
         Path("damaged.h5").write_bytes(damaged)
         assert ising("compare", "run.h5", "damaged.h5", expect=None).returncode in (0, 2), offset
 

@@ -144,7 +144,7 @@ def sweeps_saved(output):
 
 def survive_kills(n_kills, seed):
     """Kills at random instants of whole runs; a third of them come once the merge has begun."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     settings = model("tempering", sweeps=1500, snapshot_every=5, checkpoint_seconds=0.01)
     begun = time.monotonic()
     whole = simulate("whole.h5", **settings)
@@ -153,13 +153,13 @@ def survive_kills(n_kills, seed):
     arguments = command("run.h5", "--quiet", **settings)
     while kills < n_kills:
         with running(*arguments) as process:
-            if chance.random() < 1 / 3:
+            if rng.random() < 1 / 3:
                 merged = parts_of("run.h5") / "unfinished-merge.tmp"
                 while process.poll() is None and not merged.exists():
                     time.sleep(0.0005)
-                time.sleep(chance.uniform(0, duration / 10))
+                time.sleep(rng.uniform(0, duration / 10))
             else:
-                time.sleep(chance.uniform(0, duration / 2))
+                time.sleep(rng.uniform(0, duration / 2))
         assert process.returncode in (0, -signal.SIGKILL)
         kills += process.returncode != 0
         saved, before = sweeps_saved("run.h5"), saved

@@ -20,7 +20,7 @@ static philox4x32_ctr_t draw(struct address at, uint32_t number)
     return philox4x32(counter, key);
 }
 
-/* What chance has in store for one site: the depth of its first 1, or if its `depth` bits were all
+/* What the random bits hold for one site: the depth of its first 1, or if its `depth` bits were all
  * 0, a whole word. */
 struct lot {
     int depth;
