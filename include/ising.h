@@ -72,6 +72,7 @@ struct ising_spec {
 
     /* A move follows every so many sweeps, and any measurement after that sweep. */
     uint64_t exchange_every; /* swaps on each ladder; by default never */
+    uint64_t cluster_every;  /* Swendsen-Wang steps; by default never */
     uint64_t flip_every;     /* see ising_flip_interval */
 
     /* Each `rungs` consecutive chains are a tempering ladder, in any order of T. Each `replicas`

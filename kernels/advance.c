@@ -50,7 +50,7 @@ static uint64_t make_moves(struct ising_batch *batch, uint64_t now, const struct
             struct slot totals = measured ? *measured : (struct slot){0};
             if (move->needs_totals && !measured)
                 totals = observe_aside(batch, batch->recorded & TALLIED_SERIES);
-            move->apply(batch->backend, batch->engine, now / every, totals);
+            move->apply(batch, now / every, totals);
             measured = NULL;
         }
         next = least(next, next_due(every, now + 1));

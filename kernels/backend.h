@@ -3,6 +3,7 @@
 #ifndef ISING_BACKEND_H
 #define ISING_BACKEND_H
 
+#include "cluster/tile.h"
 #include "multispin/rule.h"
 #include "observables/table.h"
 #include "refuse.h"
@@ -13,9 +14,11 @@ enum region {
     REGION_RULES,    /* struct rule, for each chain */
     REGION_CHAINS,   /* struct chain */
     REGION_WAVE,     /* struct phase, for each coordinate */
+    REGION_TILES,    /* struct tile, where there are cluster steps */
     REGION_TOTALS,   /* int64_t: see total_index */
     REGION_LADDERS,  /* for swaps: struct ising_ladder_state, for each chain */
     REGION_FLIPS,    /* for flips: two of struct tally_sum, for each chain */
+    REGION_CLUSTERS, /* for cluster steps: a cluster_memory for each chain that is under way */
     REGION_COUNT
 };
 
@@ -33,6 +36,7 @@ struct chain {
 struct problem {
     struct model model;
     struct storage storage;
+    struct cluster_plan clusters;
     uint32_t chains;
     size_t chain_words, sample_words;
     uint64_t flip_every; /* some chain is offered a flip at its multiples alone; 0 if none is */
@@ -120,6 +124,7 @@ struct backend_operations {
     /* What has gone wrong in this thread's calls since it last asked, or NULL. */
     const char *(*failure)(void);
     bool storage_by_layer;
+    uint32_t cluster_tiles; /* that a cluster step best takes on at once */
     /* Memory that `create` takes beside the regions. */
     size_t (*scratch_bytes)(const struct problem *problem);
     /* Host memory that `read` fills at full speed, or NULL. */
@@ -143,6 +148,10 @@ struct backend_operations {
     void (*observe)(struct engine *engine, unsigned series, uint32_t length, struct slot slot);
     /* A round of swaps, decided from the TALLIED_SERIES in `slot`. */
     void (*swap)(struct engine *engine, uint64_t round, struct slot slot);
+    /* A cluster step of `count` chains from `first` on is these two, which meet in REGION_CLUSTERS.
+     */
+    void (*draw_bonds)(struct engine *engine, uint64_t round, uint32_t first, uint32_t count);
+    void (*turn_clusters)(struct engine *engine, uint32_t first, uint32_t count);
     /* On a GPU, for the audit: what real threads compute (see audit/probe.h). */
     void (*probe)(const struct probe *probe, struct thread_report *reports);
 };

@@ -151,6 +151,7 @@ static void outline(struct ising_batch *batch, const struct ising_spec *spec)
     choose_model(spec, problem);
     problem->chains = (uint32_t)spec->n_chains;
     problem->threads = spec->threads;
+    problem->clusters = cluster_plan_of(layout);
     problem->storage =
         batch->backend->storage_by_layer ? storage_by_layer(layout) : storage_by_cell(layout);
     problem->chain_words = (size_t)layout_arrays(layout) * problem->storage.array_words;
@@ -178,7 +179,9 @@ static void outline(struct ising_batch *batch, const struct ising_spec *spec)
     bytes[REGION_TOTALS] = chains * sizeof(int64_t) *
                            (batch->recorded_sums * spec->max_measurements + batch->all_sums);
     for (const struct move *move = moves; move < moves + MOVE_COUNT; move++)
-        bytes[move->scratch] = move->scratch_bytes(problem, spec);
+        bytes[move->scratch] = move->scratch_bytes(batch);
+    bytes[REGION_TILES] =
+        bytes[REGION_CLUSTERS] ? problem->clusters.n_tiles * sizeof(struct tile) : 0;
 }
 
 struct ising_bytes ising_bytes(const struct ising_spec *spec)
@@ -226,17 +229,24 @@ static void tie_chains(const struct ising_spec *spec, struct chain *chains, uint
     }
 }
 
+static struct rule rule_of(const struct problem *problem, const struct ising_chain *is)
+{
+    struct rule rule = {0};
+    for (uint32_t which = 0; which < problem->model.acceptances; which++)
+        rule.acceptance[which] = acceptance_of(problem->model.heatbath, is->beta, is->random_field,
+                                               which ? -is->h : is->h);
+    if (problem->region_bytes[REGION_CLUSTERS] > 0)
+        rule.cluster = cluster_rule_of(is->beta, is->random_field, is->h);
+    return rule;
+}
+
 static void make_rules(const struct problem *problem, const struct chain *chains,
                        struct rule *rules)
 {
     for (size_t c = 0; c < problem->chains; c++) {
         const struct ising_chain *is = &chains[c].is, *before = &chains[c ? c - 1 : 0].is;
-        if (c > 0 && is->beta == before->beta && have_one_model(is, before))
-            rules[c] = rules[c - 1];
-        else
-            for (uint32_t which = 0; which < problem->model.acceptances; which++)
-                rules[c].acceptance[which] = acceptance_of(
-                    problem->model.heatbath, is->beta, is->random_field, which ? -is->h : is->h);
+        bool is_alike = c > 0 && is->beta == before->beta && have_one_model(is, before);
+        rules[c] = is_alike ? rules[c - 1] : rule_of(problem, is);
         rules[c].key = is->key;
         rules[c].sample = c == 0 ? 0 : rules[c - 1].sample + !chains_share_disorder(is, before);
     }
@@ -276,6 +286,20 @@ static void write_wave(struct ising_batch *batch)
     write_region(batch, REGION_WAVE, wave);
 }
 
+static bool write_tiles(struct ising_batch *batch)
+{
+    size_t bytes = batch->problem.region_bytes[REGION_TILES];
+    if (bytes == 0)
+        return true;
+    struct tile *tiles = malloc(bytes);
+    if (!tiles)
+        return refuse(batch->error, OUT_OF_MEMORY);
+    list_tiles(&batch->problem.model.layout, tiles);
+    write_region(batch, REGION_TILES, tiles);
+    free(tiles);
+    return true;
+}
+
 static bool build(struct ising_batch *batch, const struct ising_spec *spec)
 {
     outline(batch, spec);
@@ -298,7 +322,7 @@ static bool build(struct ising_batch *batch, const struct ising_spec *spec)
     if (!batch->engine || !batch->values)
         return refuse(batch->error, OUT_OF_MEMORY);
     write_wave(batch);
-    return write_chains(batch) && batch_start(batch);
+    return write_tiles(batch) && write_chains(batch) && batch_start(batch);
 }
 
 struct ising_batch *ising_create(const struct ising_spec *spec, char error[ISING_ERROR_SIZE])

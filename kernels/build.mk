@@ -1,10 +1,10 @@
 # libising. Sets LIBRARY, SHARED_LIBRARY, KERNEL_OBJECTS and KERNEL_LIBS for the Makefile.
 
-# ---- The CPU's inner loop, once for each instruction set
+# ---- The CPU's inner loops, once for each instruction set
 
 SIMD_portable :=
-SIMD_avx2 := -mavx2
-SIMD_avx512 := -mavx512f
+SIMD_avx2 := -mavx2 -mbmi -mbmi2
+SIMD_avx512 := -mavx512f -mbmi -mbmi2
 ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 SIMD_portable := -mno-avx2
 SIMD_avx2 += -mno-avx512f
@@ -12,15 +12,17 @@ SIMD_SETS := avx512 avx2
 endif
 # Interleaving the independent Philox rounds gains 18% on Intel processors. Only GCC has the option.
 SCHEDULING := $(if $(findstring Free Software,$(shell $(CC) --version)),-fschedule-insns -fsched-pressure)
-VECTOR_OBJECTS := $(patsubst %,$(BUILD)/kernels/cpu/vector_pass_%.o,$(SIMD_SETS) portable)
+VECTOR_OBJECTS := $(foreach set,$(SIMD_SETS) portable,$(patsubst %,$(BUILD)/kernels/cpu/%.$(set).o,vector_pass tile_stages))
+$(BUILD)/kernels/cpu/vector_pass.%.o: private override CFLAGS += $(if $(call when,SANITIZE,y),,$(SCHEDULING))
 
-$(VECTOR_OBJECTS): $(BUILD)/kernels/cpu/vector_pass_%.o: kernels/cpu/vector_pass.c $(CONFIGURED)
-	@echo "CC   $< ($*)"
+.SECONDEXPANSION:
+$(VECTOR_OBJECTS): $(BUILD)/%.o: $$(basename $$*).c $(CONFIGURED)
+	@echo "CC   $*"
 	@mkdir -p $(@D)
-	@$(CC) $(CPPFLAGS) $(CFLAGS) $(SIMD_$*) $(if $(call when,SANITIZE,y),,$(SCHEDULING)) -MMD -MP -c -o $@ $<
+	@$(CC) $(CPPFLAGS) $(CFLAGS) $(SIMD_$(subst .,,$(suffix $*))) -MMD -MP -c -o $@ $<
 
 KERNEL_SOURCES := $(wildcard kernels/*.c kernels/*/*.c)
-KERNEL_SOURCES := $(filter-out %/vector_pass.c %/absent.c,$(KERNEL_SOURCES))
+KERNEL_SOURCES := $(filter-out %/vector_pass.c %/tile_stages.c %/absent.c,$(KERNEL_SOURCES))
 
 # ---- CUDA
 

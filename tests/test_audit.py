@@ -98,6 +98,7 @@ def build_with_fault(name, change):
     # As one file, the headers are read once. streams.c must be the first to include bernoulli.h.
     sources = sorted(Path("kernels/audit").glob("*.c"), key=lambda path: path.name != "streams.c")
     includes = [f'#include "{source}"\n' for source in sources if source.name != "device.c"]
+    includes.append('#include "cluster/tile.c"\n')
     Path("all.c").write_text("".join(includes) + DRIVER)
     flags = ["-std=gnu11", "-D_GNU_SOURCE", "-Dalways_inline=unused", "-pipe", "-w"]
     run("cc", *flags, "-Ikernels", f"-I{ROOT / 'include'}", "all.c", "-o", "planted", "-lm")
@@ -166,6 +167,15 @@ OTHER_FAULTS = [
           20, "wrong launch: between sweeps"),
     fault("cursor drops a carry", "cursor_advance", "cursor->along[Z] = 0", 20, "wrong cursor"),
     fault("tally never emptied", "TALLY_CELLS", "1 << 30", 4, "overflow: a CPU lane's tally"),
+    fault("cluster streams alike", "cluster_stream",
+          "it = sound_cluster_stream(key, round, tid, kind, 0)",
+          4, "shared stream: a cluster step"),
+    fault("tile wraps at its padding", "line_next", "it.y = line.y + (axis == Y)",
+          20, "not the periodic neighbour: along axis 1"),
+    fault("padded lines in a tile", "tile_has_line", "it = n / TILE_Y < tile->extent[Z]",
+          20, "wrong tile: line"),
+    fault("tiles share pieces", "piece_index", "it -= tile->face_sites_before > 0",
+          20, "overlap: tile 1"),
     fault("short reciprocal", "axis_make", "it.reciprocal += 63",
           4, "overflow: the quick division"),
 ]

@@ -155,8 +155,9 @@ bool check_gpu_shares(const struct subject *subject)
 }
 
 /* Thread t of block b holds cell b * block_cells + t, and looks in other blocks only along z. */
-/* Threads are seated in the order of tid, each in the block that others look for its cell in. */
-static bool check_seats(const struct subject *subject, uint32_t blocks, uint32_t block_cells)
+/* Threads take cells in the order of tid, each in the block that others look for its cell in. */
+static bool check_resident_threads(const struct subject *subject, uint32_t blocks,
+                                   uint32_t block_cells)
 {
     uint32_t next = 0;
     for (uint32_t block = 0; block < blocks; block++) {
@@ -209,7 +210,7 @@ static bool check_cluster(const struct subject *subject, uint32_t blocks)
                              blocks, TRIPLE_OF(place), "xyz"[axis]);
         }
     }
-    return check_seats(subject, blocks, block_cells) && check_drawing_tasks(subject);
+    return check_resident_threads(subject, blocks, block_cells) && check_drawing_tasks(subject);
 }
 
 /* No neighbour is more than a slab away, counting round the lattice. So if each member has a slab,

@@ -58,6 +58,11 @@ bool check_overflow(const struct subject *subject)
          INT64_MAX},
         {"the number of warps in a batch", warps + BLOCK_WARPS, INT32_MAX},
         {"the tid of a hot start or of disorder", sites / 128 + 1, UINT32_MAX},
+        {"a tid, below the bits of a cluster step's streams", numbers, (huge)1 << TID_BITS},
+        {"the number of lines", (huge)subject->extent[X] * subject->side * subject->side,
+         UINT32_MAX},
+        {"the number of open pieces", (huge)cluster_plan_of(layout).n_tiles * TILE_FACE_SITES,
+         UINT32_MAX - 1},
         {"a warp's tally", (huge)WARP_THREADS * MAX_PENCIL * MOST_TALLY, UINT32_MAX},
         /* A sweep tallies one parity. */
         {"a CPU lane's tally", (huge)(tallied / fewest_lanes + 1) * MOST_TALLY / 2, UINT32_MAX},

@@ -126,10 +126,25 @@ static bool check_pass_purposes(char *verdict)
     return true;
 }
 
+static bool check_cluster_streams(char *verdict)
+{
+    const uint32_t tids = 1U << TID_BITS;
+    for (uint32_t i = 0; i < 4 * DRAWN_KINDS; i++) {
+        const uint32_t tid = i % 2 * (tids - 1), number = i / 2;
+        struct stream stream = cluster_stream(1, ISING_MAX_SWEEPS, tid, number / 2, number % 2);
+        if (stream.purpose != PURPOSE_CLUSTER || stream.sweep != ISING_MAX_SWEEPS ||
+            stream.tid != (uint64_t)number * tids + tid)
+            return refuse(verdict, "shared stream: a cluster step's number %u is not its own",
+                          number);
+    }
+    return true;
+}
+
 bool check_streams(char *verdict)
 {
     uint32_t draws = 1;
-    if (!check_pass_purposes(verdict) || !check_draw_numbers(&draws, verdict))
+    if (!check_pass_purposes(verdict) || !check_cluster_streams(verdict) ||
+        !check_draw_numbers(&draws, verdict))
         return false;
     struct address largest = {{ISING_MAX_SWEEPS, PURPOSE_COUNT - 1, draws - 1, UINT32_MAX}};
     struct images images = {{{0}}};
@@ -164,7 +179,7 @@ bool check_keys(const struct ising_chain *chains, size_t n_chains, char *verdict
         if (holders[slot])
             distinct = refuse(verdict,
                               "shared stream: chains %u and %zu of the batch have the same "
-                              "key; choose another seed",
+                              "key; give like chains a replica each, or else choose another seed",
                               holders[slot] - 1, c);
         holders[slot] = (uint32_t)c + 1;
     }

@@ -122,6 +122,9 @@ bool check_every_grid(char *verdict);
 bool check_streams(char *verdict);
 bool check_keys(const struct ising_chain *chains, size_t n_chains, char *verdict);
 
+/* tiles.c */
+bool check_tiles(const struct subject *subject);
+
 /* overflow.c */
 bool check_overflow(const struct subject *subject);
 /* The most chains that a GPU takes in one batch. */

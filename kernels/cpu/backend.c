@@ -15,7 +15,7 @@ static const struct instruction_set *instruction_set(void)
     const struct instruction_set *usable[] = {
 #ifdef __x86_64__
         __builtin_cpu_supports("avx512f") ? &vector_pass_avx512 : NULL,
-        __builtin_cpu_supports("avx2") ? &vector_pass_avx2 : NULL,
+        __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? &vector_pass_avx2 : NULL,
 #endif
         &vector_pass_portable,
     };
@@ -136,6 +136,7 @@ const struct backend_operations *cpu_operations(void)
         .hardware = hardware,
         .failure = failure,
         .storage_by_layer = true,
+        .cluster_tiles = 256,
         .scratch_bytes = scratch_bytes,
         .buffer_create = malloc,
         .buffer_free = free,
@@ -148,6 +149,8 @@ const struct backend_operations *cpu_operations(void)
         .sweep = cpu_sweep,
         .observe = cpu_observe,
         .swap = cpu_swap,
+        .draw_bonds = cpu_draw_bonds,
+        .turn_clusters = cpu_turn_clusters,
     };
     return &operations;
 }

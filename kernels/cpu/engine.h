@@ -35,5 +35,7 @@ size_t cpu_progress_bytes(int threads);
 void cpu_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot);
 void cpu_observe(struct engine *engine, unsigned series, uint32_t length, struct slot slot);
 void cpu_swap(struct engine *engine, uint64_t round, struct slot slot);
+void cpu_draw_bonds(struct engine *engine, uint64_t round, uint32_t first, uint32_t count);
+void cpu_turn_clusters(struct engine *engine, uint32_t first, uint32_t count);
 
 #endif

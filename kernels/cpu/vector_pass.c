@@ -1,6 +1,7 @@
 #define WORD_IS_VECTOR
 #include "cpu/vector_pass.h"
 
+#include "cluster/bonds.h"
 #include "cpu/cursor.h"
 #include "multispin/update.h"
 
@@ -209,10 +210,43 @@ static void tally_range(const struct cell_range *range, bool spins_only, struct 
     }
 }
 
-#if LANES == 16
-const struct instruction_set vector_pass_avx512 = {"avx512", update, tally_range};
-#elif LANES == 8
-const struct instruction_set vector_pass_avx2 = {"avx2", update, tally_range};
-#else
-const struct instruction_set vector_pass_portable = {"portable", update, tally_range};
-#endif
+static void store_lines(const struct cluster_memory *memory, const word along[AXES],
+                        struct cell drawn[2][DRAWN_KINDS])
+{
+    for (uint32_t layer = 0; layer < LAYERS; layer++) {
+        for (uint32_t y = 0; y < CELL_LINES; y++) {
+            word of[DRAWN_KINDS], even = word_of(upper_line_bits(1 - y, layer));
+            UNROLLED_FOR(kind, DRAWN_KINDS)
+                of[kind] =
+                    select_bits(even, drawn[0][kind].layer[layer], drawn[1][kind].layer[layer]);
+            for (int i = 0; i < LANES; i++)
+                keep_drawn(memory,
+                           (struct line){along[X][i], CELL_LINES * along[Y][i] + y,
+                                         LAYERS * along[Z][i] + layer},
+                           (uint32_t[]){of[X][i], of[Y][i], of[Z][i], of[DRAWN_GHOST][i],
+                                        of[DRAWN_COIN][i]});
+        }
+    }
+}
+
+static void draw_range(const struct cell_range *range, uint64_t round,
+                       const struct cluster_memory *memory)
+{
+    const struct model *model = &range->problem->model;
+    const struct lattice lattice = lattice_of(range);
+    struct cursor cursor = cursor_at_start(range);
+    struct visit at = {.lattice = &lattice, .model = model};
+    for (at.tid = range->first; at.tid < range->end; at.tid += LANES) {
+        at.edges = edges_at(&model->layout, cursor.along);
+        struct cell drawn[2][DRAWN_KINDS];
+        ROLLED_FOR(uint32_t parity = 0; parity < 2; parity++) {
+            at.pass = pass_reading(true, model->layout.odd, parity);
+            draw_bonds(&at, range->rule, round, lane_numbers() + at.tid, drawn[parity]);
+        }
+        store_lines(memory, cursor.along, drawn);
+        cursor_advance(&model->layout, &cursor);
+    }
+}
+
+const struct instruction_set IN_THIS_SET(vector_pass) = {THIS_SET, update, tally_range, draw_range,
+                                                         &IN_THIS_SET(tile_stages)};

@@ -1,5 +1,5 @@
 /* A pass over a range of one chain's cells, a vector at a time. vector_pass.c is compiled once for
- * each instruction set. */
+ * each instruction set, and so is tile_stages.c. */
 #ifndef ISING_CPU_VECTOR_PASS_H
 #define ISING_CPU_VECTOR_PASS_H
 
@@ -14,6 +14,13 @@ struct cell_range {
     uint32_t along[AXES][MAX_LANES]; /* the places of the cells from `first` on */
 };
 
+struct tile_stages {
+    void (*label)(const struct cluster_memory *memory, uint32_t tile);
+    void (*join_faces)(const struct cluster_memory *memory, uint32_t tile);
+    void (*turn)(const struct cluster_memory *memory, uint32_t tile, struct storage storage,
+                 uint32_t *spins);
+};
+
 struct instruction_set {
     const char *name;
     /* Adds to `sum`, unless that is NULL. */
@@ -21,8 +28,23 @@ struct instruction_set {
                    struct tally_sum *sum);
     /* By tally_spins, or by tally_resting_cell. */
     void (*tally)(const struct cell_range *range, bool spins_only, struct tally_sum *sum);
+    void (*draw_bonds)(const struct cell_range *range, uint64_t round,
+                       const struct cluster_memory *memory);
+    const struct tile_stages *tiles;
 };
 
+#if defined(__AVX512F__)
+#define IN_THIS_SET(name) name##_avx512
+#define THIS_SET "avx512"
+#elif defined(__AVX2__)
+#define IN_THIS_SET(name) name##_avx2
+#define THIS_SET "avx2"
+#else
+#define IN_THIS_SET(name) name##_portable
+#define THIS_SET "portable"
+#endif
+
+extern const struct tile_stages IN_THIS_SET(tile_stages);
 extern const struct instruction_set vector_pass_avx512, vector_pass_avx2, vector_pass_portable;
 
 #endif

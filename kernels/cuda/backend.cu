@@ -9,11 +9,12 @@ static bool hardware(struct ising_hardware *found, char *error)
 {
     gpu_fault fault = {nullptr, 0, CUDART_VERSION, 0, getenv("CUDA_VISIBLE_DEVICES")};
     int devices = 0;
+    cudaFuncAttributes compiled;
     cudaError_t status = cudaGetDeviceCount(&devices);
     if (status == cudaSuccess) {
         fault.capability = (int)(10 * device_attribute(cudaDevAttrComputeCapabilityMajor) +
                                  device_attribute(cudaDevAttrComputeCapabilityMinor));
-        status = device_attribute(cudaDevAttrCooperativeLaunch) ? main_kernel_loads()
+        status = device_attribute(cudaDevAttrCooperativeLaunch) ? load_main_kernel(&compiled)
                                                                 : cudaErrorNotSupported;
     }
     const size_t rounding = (size_t)64 << 20; /* of allocations, and room for kernels' code */
@@ -54,7 +55,7 @@ static void replan(struct engine *engine, const struct problem *problem)
 {
     engine->batch.problem = *problem;
     engine->resident.events.release();
-    engine->resident = resident_plan_create(problem, engine->multiprocessors);
+    engine->resident = resident_plan_create(problem, engine->multiprocessors, engine->hopper);
 }
 
 static struct engine *create(const struct problem *problem)
@@ -77,6 +78,10 @@ static struct engine *create(const struct problem *problem)
                      region[REGION_TOTALS].as<int64_t>(),
                      region[REGION_FLIPS].as<tally_sum>()};
     engine->multiprocessors = device_attribute(cudaDevAttrMultiProcessorCount);
+    cudaFuncAttributes compiled = {};
+    load_main_kernel(&compiled);
+    engine->hopper = TOOLKIT_KNOWS_HOPPER && compiled.ptxVersion >= 90 &&
+                     device_attribute(cudaDevAttrClusterLaunch);
     engine->main = main_plan_create(problem, engine->multiprocessors);
     replan(engine, problem);
     return engine;
@@ -121,6 +126,7 @@ const struct backend_operations *cuda_operations(void)
         .hardware = hardware,
         .failure = failure,
         .storage_by_layer = false,
+        .cluster_tiles = 32768,
         .scratch_bytes = resident_scratch_bytes,
         .buffer_create = buffer_create,
         .buffer_free = buffer_free,
@@ -133,6 +139,8 @@ const struct backend_operations *cuda_operations(void)
         .sweep = sweep,
         .observe = cuda_observe,
         .swap = cuda_swap,
+        .draw_bonds = cuda_draw_bonds,
+        .turn_clusters = cuda_turn_clusters,
         .probe = cuda_probe,
     };
     return &operations;

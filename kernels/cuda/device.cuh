@@ -17,6 +17,10 @@
 #define KERNEL_ARGUMENT const __grid_constant__
 #endif
 
+/* Clusters of blocks, the fences that make their barrier cheap, and launches that overlap. */
+#define TOOLKIT_KNOWS_HOPPER (CUDART_VERSION >= 12080)
+#define DEVICE_IS_HOPPER (TOOLKIT_KNOWS_HOPPER && __CUDA_ARCH__ >= 900)
+
 #define WHOLE_WARP 0xFFFFFFFFU
 
 /* Blocks are WARP_THREADS wide in every kernel. */
@@ -131,7 +135,6 @@ struct main_plan {
 /* For the resident kernel. */
 struct resident_plan {
     uint32_t cluster_blocks; /* 0 if the main kernel is used instead */
-    bool hopper;
     device_array<uint4> events;
 };
 
@@ -139,6 +142,7 @@ struct engine {
     device_array<char> region[REGION_COUNT];
     device_batch batch;
     uint32_t multiprocessors;
+    bool hopper; /* false also where one runs the PTX for older GPUs */
     main_plan main;
     resident_plan resident;
 };
@@ -156,18 +160,23 @@ static inline dim3 main_block(void)
 }
 
 /* main_kernel.cu */
-cudaError_t main_kernel_loads(void);
+cudaError_t load_main_kernel(cudaFuncAttributes *compiled);
 main_plan main_plan_create(const struct problem *problem, uint32_t multiprocessors);
 void main_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot);
 
 /* resident_launch.cu */
 size_t resident_scratch_bytes(const struct problem *problem);
-resident_plan resident_plan_create(const struct problem *problem, uint32_t multiprocessors);
+resident_plan resident_plan_create(const struct problem *problem, uint32_t multiprocessors,
+                                   bool hopper);
 void resident_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot);
 
 /* between_sweeps.cu */
 void cuda_observe(struct engine *engine, unsigned series, uint32_t length, struct slot slot);
 void cuda_swap(struct engine *engine, uint64_t round, struct slot slot);
+
+/* cluster.cu */
+void cuda_draw_bonds(struct engine *engine, uint64_t round, uint32_t first, uint32_t count);
+void cuda_turn_clusters(struct engine *engine, uint32_t first, uint32_t count);
 
 /* probe.cu */
 void cuda_probe(const struct probe *probe, struct thread_report *reports);

@@ -119,10 +119,9 @@ static const void *kernel_for(enum variant variant, bool odd, bool bonds)
     return (const void *)kernel;
 }
 
-cudaError_t main_kernel_loads(void)
+cudaError_t load_main_kernel(cudaFuncAttributes *compiled)
 {
-    cudaFuncAttributes attributes;
-    return cudaFuncGetAttributes(&attributes, kernel_for(VARIANT_PLAIN, false, false));
+    return cudaFuncGetAttributes(compiled, kernel_for(VARIANT_PLAIN, false, false));
 }
 
 main_plan main_plan_create(const struct problem *problem, uint32_t multiprocessors)

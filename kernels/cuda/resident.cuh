@@ -4,9 +4,6 @@
 
 #include "cuda/device.cuh"
 
-/* Clusters, the fences that make their barrier cheap, and launches that overlap. */
-#define TOOLKIT_KNOWS_HOPPER (CUDART_VERSION >= 12080)
-
 enum {
     PASSES_AHEAD = 4, /* of events, in registers, to hide the wait for memory */
     DRAWING_WARPS = 4,

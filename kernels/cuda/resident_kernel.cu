@@ -6,8 +6,6 @@
 #include "cuda/resident.cuh"
 #include "cuda/warp.cuh"
 
-#define DEVICE_IS_HOPPER (TOOLKIT_KNOWS_HOPPER && __CUDA_ARCH__ >= 900)
-
 KERNEL_INLINE uint4 &event_words(const resident_job &job, uint32_t pass, int event_class,
                                  uint32_t chain, uint32_t tid)
 {

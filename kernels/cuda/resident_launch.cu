@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cuda/launch.cuh"
 #include "cuda/resident.cuh"
 
 enum {
@@ -42,31 +43,13 @@ size_t resident_scratch_bytes(const struct problem *problem)
     return could_be_resident(problem) ? 2 * buffer_events(problem) * sizeof(uint4) : 0;
 }
 
-/* A launch with at most one attribute. */
-struct launch {
-    resident_kernel kernel;
-    dim3 grid, block;
-    cudaLaunchAttribute attribute;
-
-    cudaLaunchConfig_t config()
-    {
-        return {grid, block, 0, nullptr, &attribute, attribute.id != cudaLaunchAttributeIgnore};
-    }
-
-    void run(const resident_job &job)
-    {
-        cudaLaunchConfig_t settings = config();
-        cudaLaunchKernelEx(&settings, kernel, job);
-    }
-};
-
-static launch applying_launch(const struct problem *problem, uint32_t blocks)
+static launch<resident_job> applying_launch(const struct problem *problem, uint32_t blocks)
 {
     uint32_t warps = divide_up(resident_block_cells(&problem->model.layout, blocks), WARP_THREADS);
-    launch applying = {applying_kernel(problem->model.variant, blocks > 1),
-                       dim3(blocks, problem->chains),
-                       dim3(WARP_THREADS, warps),
-                       {}};
+    launch<resident_job> applying = {applying_kernel(problem->model.variant, blocks > 1),
+                                     dim3(blocks, problem->chains),
+                                     dim3(WARP_THREADS, warps),
+                                     {}};
     if (blocks > 1) {
         applying.attribute.id = cudaLaunchAttributeClusterDimension;
         applying.attribute.val.clusterDim = {blocks, 1, 1};
@@ -74,19 +57,10 @@ static launch applying_launch(const struct problem *problem, uint32_t blocks)
     return applying;
 }
 
-/* False also where a Hopper GPU runs the PTX for older ones. */
-static bool runs_hopper_code(void)
-{
-    cudaFuncAttributes compiled;
-    cudaFuncGetAttributes(&compiled, drawing_kernel());
-    return TOOLKIT_KNOWS_HOPPER && compiled.ptxVersion >= 90 &&
-           device_attribute(cudaDevAttrClusterLaunch);
-}
-
 /* Whether the GPU can run a cluster of this size for every chain at once. */
 static bool clusters_fit(const struct problem *problem, uint32_t blocks)
 {
-    launch applying = applying_launch(problem, blocks);
+    launch<resident_job> applying = applying_launch(problem, blocks);
     cudaLaunchConfig_t config = applying.config();
     cudaFuncSetAttribute(applying.kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
     int largest = 0, clusters = 0;
@@ -111,13 +85,13 @@ static uint32_t cluster_blocks(const struct problem *problem, uint32_t multiproc
     return 0;
 }
 
-resident_plan resident_plan_create(const struct problem *problem, uint32_t multiprocessors)
+resident_plan resident_plan_create(const struct problem *problem, uint32_t multiprocessors,
+                                   bool hopper)
 {
     resident_plan plan{};
     if (!could_be_resident(problem))
         return plan;
-    plan.hopper = runs_hopper_code();
-    plan.cluster_blocks = cluster_blocks(problem, multiprocessors, plan.hopper);
+    plan.cluster_blocks = cluster_blocks(problem, multiprocessors, hopper);
     if (plan.cluster_blocks > 0)
         plan.events = device_array<uint4>::zeroed(2 * buffer_events(problem));
     if (cudaPeekAtLastError() != cudaSuccess)
@@ -130,12 +104,12 @@ void resident_sweep(struct engine *engine, struct ising_stretch stretch, struct 
 {
     const struct problem *problem = &engine->batch.problem;
     const resident_plan *plan = &engine->resident;
-    launch applying = applying_launch(problem, plan->cluster_blocks);
+    launch<resident_job> applying = applying_launch(problem, plan->cluster_blocks);
     uint32_t drawing_blocks = divide_up(DRAWING_BLOCKS * engine->multiprocessors, problem->chains);
-    launch drawing = {drawing_kernel(),
-                      dim3(drawing_blocks, problem->chains),
-                      dim3(WARP_THREADS, DRAWING_WARPS),
-                      {}};
+    launch<resident_job> drawing = {drawing_kernel(),
+                                    dim3(drawing_blocks, problem->chains),
+                                    dim3(WARP_THREADS, DRAWING_WARPS),
+                                    {}};
     for (size_t buffer = 0; stretch.from < stretch.to; buffer = 1 - buffer) {
         resident_job job = {
             engine->batch,
@@ -144,9 +118,6 @@ void resident_sweep(struct engine *engine, struct ising_stretch stretch, struct 
         drawing.run(job);
         applying.run(job);
         slot.index += job.stretch.measurements;
-        if (plan->hopper) {
-            drawing.attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-            drawing.attribute.val.programmaticStreamSerializationAllowed = 1;
-        }
+        drawing.early(engine->hopper);
     }
 }

@@ -129,6 +129,27 @@ INLINE struct place seam_place_numbered(const struct layout *layout, uint32_t nu
     return place;
 }
 
+/* A *line* is the up to 32 sites along x that one cell has at one y and z. Bit i of its word is the
+ * site at x = 32 * column + i. */
+struct line {
+    uint32_t column, y, z;
+};
+
+INLINE uint32_t sites_in_column(const struct layout *layout, uint32_t column)
+{
+    return column + 1 == layout->axis[X].cells ? layout->axis[X].last_sites : (uint32_t)WORD_BITS;
+}
+
+/* The line's neighbour one step up an axis, round the periodic wrap. */
+INLINE struct line line_next(const struct layout *layout, struct line line, uint32_t axis)
+{
+    struct line next = {line.column + (axis == X), line.y + (axis == Y), line.z + (axis == Z)};
+    next.column = next.column == layout->axis[X].cells ? 0 : next.column;
+    next.y = next.y == layout->axis[Y].sites ? 0 : next.y;
+    next.z = next.z == layout->axis[Z].sites ? 0 : next.z;
+    return next;
+}
+
 /* The bits of a word whose sites lie in the upper of the cell's two lines, the one with odd y. */
 INLINE uint32_t upper_line_bits(uint32_t parity, uint32_t layer)
 {

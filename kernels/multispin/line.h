@@ -1,5 +1,4 @@
-/* A lattice between sweeps, read by coordinates. A *line* is the up to 32 sites along x that one
- * cell has at one y and z; bit i of its word is the site at x = 32 * column + i. */
+/* A lattice between sweeps, read by coordinates. */
 #ifndef ISING_LINE_H
 #define ISING_LINE_H
 
@@ -11,15 +10,6 @@ struct signs {
     struct storage storage;
     const uint32_t *words;
 };
-
-struct line {
-    uint32_t column, y, z;
-};
-
-INLINE uint32_t sites_in_column(const struct layout *layout, uint32_t column)
-{
-    return column + 1 == layout->axis[X].cells ? layout->axis[X].last_sites : (uint32_t)WORD_BITS;
-}
 
 /* The bits that are sites. A line that is all padding has none. */
 INLINE uint32_t line_sites(const struct layout *layout, struct line line)
@@ -53,16 +43,9 @@ KERNEL_INLINE uint32_t read_line(struct signs signs, struct line line)
 /* For each site of a real line, its neighbour one step up the axis, round the periodic wrap. */
 KERNEL_INLINE uint32_t read_next_line(struct signs signs, struct line line, int axis)
 {
-    const struct axis *along = &signs.layout->axis[axis];
-    struct line next = line;
-    if (axis == X) {
-        uint32_t top = sites_in_column(signs.layout, line.column) - 1;
-        next.column = line.column + 1 == along->cells ? 0 : line.column + 1;
-        return select_bits(1U << top, read_line(signs, next) << top, read_line(signs, line) >> 1);
-    }
-    uint32_t *coordinate = axis == Y ? &next.y : &next.z;
-    *coordinate = *coordinate + 1 == along->sites ? 0 : *coordinate + 1;
-    return read_line(signs, next);
+    uint32_t next = read_line(signs, line_next(signs.layout, line, axis));
+    uint32_t top = sites_in_column(signs.layout, line.column) - 1;
+    return axis == X ? select_bits(1U << top, next << top, read_line(signs, line) >> 1) : next;
 }
 
 #endif

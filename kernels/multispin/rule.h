@@ -57,10 +57,18 @@ struct acceptance {
     uint32_t positive[MAX_CLASSES + 1]; /* ALL_SITES where F >= 0; the last is only for alignment */
 };
 
+/* For Swendsen-Wang steps. Sites with h_i > 0 come first, or all where there is no random field. */
+struct cluster_rule {
+    struct probability bond, ghost[2];
+    uint32_t points_down[2]; /* ALL_SITES where h + h_i does */
+    bool has_field;
+};
+
 struct rule {
     uint64_t key;
     uint32_t sample; /* among those that the batch holds */
     struct acceptance acceptance[2];
+    struct cluster_rule cluster;
 };
 
 /* exp(-x) for x >= 0, to a relative 1e-12, in operations that give the same bits on every machine;
@@ -93,6 +101,20 @@ static inline struct acceptance acceptance_of(bool heatbath, double beta, double
     }
     acceptance.positive[MAX_CLASSES] = 0;
     return acceptance;
+}
+
+static inline struct cluster_rule cluster_rule_of(double beta, double random_field, double h)
+{
+    struct cluster_rule rule;
+    rule.bond = probability_of(1 - portable_decay(2 * beta));
+    rule.has_field = h != 0 || random_field != 0;
+    for (int which = 0; which < 2; which++) {
+        double field = which ? h - random_field : h + random_field;
+        rule.ghost[which] =
+            probability_of(field == 0 ? 0 : 1 - portable_decay(2 * beta * fabs(field)));
+        rule.points_down[which] = field < 0 ? ALL_SITES : 0;
+    }
+    return rule;
 }
 
 #endif

@@ -18,10 +18,11 @@ enum purpose {
     PURPOSE_DISORDER_KEY,
     PURPOSE_DISORDER, /* the field's signs, and the next three: the bonds along each axis */
     PURPOSE_FLIP = PURPOSE_DISORDER + 1 + AXES,
+    PURPOSE_CLUSTER,
     PURPOSE_COUNT
 };
 
-enum { DRAW_BITS = 6, PURPOSE_BITS = 4 };
+enum { DRAW_BITS = 6, PURPOSE_BITS = 4, TID_BITS = 28 };
 
 struct stream {
     uint64_t key;
@@ -29,6 +30,17 @@ struct stream {
     uint32_t purpose;
     word tid;
 };
+
+/* What a cluster step draws for each site: first, its bonds back along each axis. */
+enum { DRAWN_GHOST = AXES, DRAWN_COIN, DRAWN_KINDS };
+
+/* A cell has a stream for each of those and each parity. They differ above the bits of its tid. */
+KERNEL_INLINE struct stream cluster_stream(uint64_t key, uint64_t round, word tid, uint32_t kind,
+                                           uint32_t parity)
+{
+    struct stream stream = {key, round, PURPOSE_CLUSTER, tid | (2 * kind + parity) << TID_BITS};
+    return stream;
+}
 
 /* Philox's counter is (offset / 4, subsequence), and its first round multiplies the low half of
  * each. With tid and the draw's number in the high halves, all draws of a cell share the work of

@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "fail.h"
 #include "gpu/checks.h"
+#include "reference/labels.h"
 #include "reference/trial.h"
 
 static int run_trials(const struct trial *trials, const char *(*differs)(struct trial))
@@ -26,7 +27,23 @@ static int run_trials(const struct trial *trials, const char *(*differs)(struct 
 static int matches_reference(void)
 {
     return run_trials(size_trials, differs_from_reference) +
-           run_trials(model_trials, differs_from_reference);
+           run_trials(model_trials, differs_from_reference) +
+           run_trials(cluster_trials, differs_from_reference);
+}
+
+static int count_wrong_labels(const int *sides)
+{
+    int failures = 0;
+    for (; *sides; sides++) {
+        const char *difference = labels_differ(ISING_CUDA, 0, *sides);
+        failures += difference && puts(difference);
+    }
+    return failures;
+}
+
+static int labels_clusters(void)
+{
+    return count_wrong_labels((const int[]){4, 5, 16, 17, 32, 33, 50, 97, 0});
 }
 
 /* Too large for the reference: clusters, pencils, several turns for a warp, more chains than warps,
@@ -65,6 +82,16 @@ static int matches_cpu(void)
          .random_field = 0.001,
          .flip_every = 3,
          .sweeps = 20},
+        {.side = 128, .cluster_every = 1, .temperatures = 2, .sweeps = 40, .cold = true},
+        {.side = 9, .cluster_every = 2, .temperatures = 50, .replicas = 700, .sweeps = 5},
+        {.side = 131,
+         .cluster_every = 1,
+         .samples = 4,
+         .h = 0.001,
+         .random_field = 0.5,
+         .negative_bonds = 0.05,
+         .cold = true},
+        {.side = 400, .cluster_every = 1, .temperatures = 5, .cold = true},
         {.side = 511, .sweeps = 6, .measure_every = 3},
         {.side = 512, .sweeps = 20, .measure_every = 10},
         {.side = 800, .cold = true},
@@ -88,9 +115,11 @@ static int survives_awkward_sizes(void)
         {.side = 8, .samples = 3, .random_field = 0.1, .flip_every = 1},
         {.side = 35, .samples = 2, .h = 0.01, .flip_every = 1},
         {.side = 37, .samples = 2, .h = 0.5, .random_field = 1, .negative_bonds = 0.2},
+        {.side = 35, .samples = 2, .h = 0.5, .negative_bonds = 0.1, .cluster_every = 1},
+        {.side = 6, .replicas = 3, .cluster_every = 2},
         {0},
     };
-    return run_trials(trials, differs_from_cpu);
+    return run_trials(trials, differs_from_cpu) + count_wrong_labels((const int[]){17, 0});
 }
 
 /* Long enough for one buffer of events to be drawn while the other is applied. */
@@ -118,6 +147,7 @@ int main(int argc, char **argv)
         {"reference", matches_reference},    {"cpu", matches_cpu},
         {"awkward", survives_awkward_sizes}, {"launch", launches_32_by_4_by_4},
         {"overlap", overlaps_its_launches},  {"stream", draws_unlike_curand},
+        {"labels", labels_clusters},
     };
     struct ising_hardware gpu;
     char unusable[ISING_ERROR_SIZE];
@@ -126,5 +156,5 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < sizeof checks / sizeof checks[0]; i++)
         if (argc == 2 && strcmp(argv[1], checks[i].name) == 0)
             return checks[i].failures() ? EXIT_DIFFERENT : EXIT_DONE;
-    fail("usage: check_gpu reference|cpu|awkward|overlap|launch|stream");
+    fail("usage: check_gpu reference|cpu|awkward|overlap|launch|stream|labels");
 }

@@ -5,7 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { HOT_START = 4, EXCHANGE, DISORDER_KEY, FIELD, BONDS, FLIP = BONDS + 3 };
+#include "reference/flood_fill.h"
+
+enum { HOT_START = 4, EXCHANGE, DISORDER_KEY, FIELD, BONDS, FLIP = BONDS + 3, CLUSTER };
 
 struct address {
     uint64_t key, sweep;
@@ -284,6 +286,52 @@ static void offer_swap(struct reference *reference, size_t c, uint64_t round)
         hot->ladder.heading = 2;
 }
 
+/* Kinds 0 to 2 are the bonds back along each axis, 3 that to the ghost spin, and 4 the coin. */
+static void draw_for_cell(const struct reference *reference, const struct reference_chain *it,
+                          struct address at, const int corner[3], uint8_t *drawn)
+{
+    int side = reference->spec.system.L, kind = (int)(at.tid >> 29), parity = at.tid >> 28 & 1;
+    struct lot lots[4][32];
+    draw_lots(at, lots);
+    philox4x32_ctr_t coins = draw(at, 0);
+    for (int i = 0; i < 256; i++) {
+        int x = corner[0] + i % 32, y = corner[1] + i / 32 % 2, z = corner[2] + i / 64;
+        if (x >= side || y >= side || z >= side || (x + y + z) % 2 != parity)
+            continue;
+        size_t site = site_at(side, x, y, z);
+        size_t back = site_at(side, x - (kind == 0), y - (kind == 1), z - (kind == 2));
+        double pull = kind < 3 ? it->bonds[kind][back] * it->spins[back]
+                               : it->chain.h + it->chain.random_field * it->field[site];
+        bool is_set = kind == 4 ? coins.v[i / 64] >> i % 32 & 1
+                                : pull * it->spins[site] > 0 &&
+                                      happens(lots[i / 64][i % 32],
+                                              1 - exp(-2 * it->chain.beta * fabs(pull)));
+        drawn[site] |= (uint8_t)(is_set << kind);
+    }
+}
+
+static void cluster_step(const struct reference *reference, struct reference_chain *it,
+                         uint64_t round)
+{
+    int side = reference->spec.system.L, columns = (side + 31) / 32, strips = (side + 1) / 2;
+    uint8_t *drawn = calloc(sites_of(side), 1);
+    for (int tid = 0; tid < columns * strips * ((side + 3) / 4); tid++) {
+        int corner[3] = {tid % columns * 32, tid / columns % strips * 2,
+                         tid / columns / strips * 4};
+        for (uint32_t stream = 0; stream < 10; stream++)
+            draw_for_cell(
+                reference, it,
+                (struct address){it->chain.key, round, CLUSTER, stream << 28 | (uint32_t)tid},
+                corner, drawn);
+    }
+    int32_t *lowest = flood_fill(side, drawn);
+    for (size_t site = 0; site < sites_of(side); site++)
+        if (lowest[site] != TIED_TO_GHOST && drawn[lowest[site]] & 1 << 4)
+            it->spins[site] = (int8_t)-it->spins[site];
+    free(lowest);
+    free(drawn);
+}
+
 void reference_sweep(struct reference *reference)
 {
     const struct ising_spec *spec = &reference->spec;
@@ -292,6 +340,9 @@ void reference_sweep(struct reference *reference)
         for (size_t c = 0; c < spec->n_chains; c++)
             if ((c + 1) % spec->rungs != 0 && (c % spec->rungs + done / every) % 2 == 1)
                 offer_swap(reference, c, done / every);
+    if (spec->cluster_every > 0 && done > 0 && done % spec->cluster_every == 0)
+        for (size_t c = 0; c < spec->n_chains; c++)
+            cluster_step(reference, &reference->chains[c], done / spec->cluster_every);
     if (done > 0)
         for (size_t c = 0; c < spec->n_chains; c++)
             offer_flip(reference, c);

@@ -21,7 +21,8 @@ struct reference {
 /* The spec names every key, beta and its start, and has each ladder in order from the coldest. */
 struct reference reference_create(const struct ising_spec *spec);
 void reference_free(struct reference *reference);
-/* One sweep of every chain, after the round of swaps and the flips that are due. */
+/* One sweep of every chain, after the round of swaps, the cluster step and the flips that are due.
+ */
 void reference_sweep(struct reference *reference);
 double reference_measure(const struct reference *reference, size_t chain, enum series series,
                          int along_axis);

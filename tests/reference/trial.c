@@ -106,6 +106,41 @@ const struct trial model_trials[] = {
     {0},
 };
 
+const struct trial cluster_trials[] = {
+    {.side = 4, .cluster_every = 1, .temperatures = 3, .replicas = 3, .sweeps = 30},
+    {.side = 5, .cluster_every = 2, .temperatures = 2, .zero_temperature = true, .sweeps = 20},
+    {.side = 17, .cluster_every = 1, .cold = true, .measure_every = 2},
+    {.side = 32, .cluster_every = 1, .first_sweep = UINT32_MAX - 1},
+    {.side = 33, .cluster_every = 1, .cold = true, .heatbath = true},
+    {.side = 50, .cluster_every = 1, .sweeps = 3, .negative_bonds = 0.2},
+    {.side = 66, .cluster_every = 1, .sweeps = 2, .cold = true},
+    {.side = 9,
+     .cluster_every = 1,
+     .h = 0.5,
+     .samples = 4,
+     .temperatures = 2,
+     .zero_temperature = true},
+    {.side = 35, .cluster_every = 1, .h = 0.01, .samples = 2, .cold = true, .flip_every = 1},
+    {.side = 19,
+     .cluster_every = 1,
+     .h = 0.5,
+     .random_field = 0.5,
+     .negative_bonds = 0.1,
+     .samples = 4,
+     .varied = true},
+    {.side = 6,
+     .cluster_every = 3,
+     .exchange_every = 2,
+     .flip_every = 4,
+     .temperatures = 4,
+     .replicas = 2,
+     .random_field = 0.25,
+     .patterns = true,
+     .sweeps = 60,
+     .measure_every = 5},
+    {0},
+};
+
 static struct trial with_defaults(struct trial trial)
 {
     trial.temperatures += !trial.temperatures;
@@ -155,6 +190,7 @@ static struct ising_spec spec_of(const struct trial *trial)
         .flip_every = trial->flip_every > 0 ? (uint64_t)trial->flip_every
                       : trial->flip_every   ? 0
                                             : ISING_NEVER,
+        .cluster_every = (uint64_t)trial->cluster_every,
         .rungs = (size_t)trial->temperatures,
         .replicas = (size_t)trial->replicas,
         .recorded = trial->patterns

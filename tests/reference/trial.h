@@ -16,6 +16,7 @@ struct trial {
     bool poison;   /* fill the padding with noise before each stretch */
     bool varied;   /* every third sample has no random field, and every fourth no negative bond */
     int exchange_every, flip_every; /* 0 is never, and -1 the default */
+    int cluster_every;
     enum ising_backend backend;
     int threads;
 };
@@ -25,6 +26,6 @@ const char *differs_from_reference(struct trial trial);
 const char *differs_from_cpu(struct trial trial);
 
 /* Sizes that are padded, odd or tiny in every way, with each model; they end with side = 0. */
-extern const struct trial size_trials[], model_trials[];
+extern const struct trial size_trials[], model_trials[], cluster_trials[];
 
 #endif
