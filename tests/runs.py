@@ -32,6 +32,15 @@ MODELS = {
         "observables": "xi overlap link_overlap staggered",
         "measure_every": 2,
     },
+    "clusters": {
+        "L": 17,
+        "T": [4.4, 4.42],
+        "h": 0.001,
+        "negative_bonds": 0.02,
+        "samples": 5,
+        "exchange_every": 5,
+        "cluster_every": 8,
+    },
     "quench": {
         "L": 7,
         "T": 3,
@@ -98,9 +107,11 @@ def resumed_from(done):
 
 def limit_for_waves(arguments):
     """An environment whose memory limit just holds the smallest wave."""
-    refusal = ising(*arguments, env={**os.environ, "ISING_MEMORY_LIMIT": "1"}, expect=2).stderr
-    needed = re.search(r"needs (\d+) bytes .* and 1 bytes", refusal)[1]
-    return {**os.environ, "ISING_MEMORY_LIMIT": needed}
+    limited = {**os.environ, "ISING_MEMORY_LIMIT": "1"}
+    # With a GPU, the host's need is named only once the device's is met.
+    while (done := ising(*arguments, "--dry-run", env=limited, expect=None)).returncode:
+        limited["ISING_MEMORY_LIMIT"] = re.search(r"needs (\d+) bytes", done.stderr)[1]
+    return limited
 
 
 def parts_of(output):

@@ -2,6 +2,7 @@
 
 import json
 import math
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -25,8 +26,11 @@ PUBLISHED = published()
         {"T": [4, 6], "h": [0, 0.3], "update": "heatbath"},
         # At the cold end m changes sign only by way of the ladder.
         {"T": [2.5, 3.1, 3.6, 4.2, 5], "h": 0.02, "exchange_every": 2},
+        {"T": [3, 4.5, 8], "cluster_every": 1},
+        # Here it changes sign only by way of the steps.
+        {"T": [2.5, 4.5], "h": [-0.3, 0.02], "cluster_every": 1, "flip_every": 0},
     ],
-    ids=["plain", "field", "heatbath", "tempering"],
+    ids=["plain", "field", "heatbath", "tempering", "clusters", "clusters in a field"],
 )
 def test_4x4x4_matches_exact_enumeration(settings):
     path = simulate(
@@ -78,6 +82,7 @@ def estimate(data, L, beta, h, observable):
 def assert_published(L, infinite=False, **settings):
     """Every point that is run must meet all the values on record for it, and there must be some."""
     data = datasets(simulate("a.h5", L=L, replicas=32, **settings))
+    Path("a.h5").unlink()
     for beta, h in set(zip(data["beta"], data["h"], strict=True)):
         point = (math.inf if infinite else L, beta, h)
         rows = [
@@ -101,6 +106,13 @@ def test_above_and_below_the_transition_match_the_series(L, beta):
 
 def test_the_critical_point_matches():
     assert_published(32, beta=BETA_C, observables="xi", thermalize=1500, sweeps=12000)
+
+
+def test_cluster_steps_match_at_above_and_below_the_critical_point_and_in_a_field():
+    steps = {"cluster_every": 1, "measure_every": 1, "thermalize": 60}
+    assert_published(32, beta=BETA_C, observables="xi", sweeps=600, **steps)
+    assert_published(32, beta=BETA_C, h=0.02255761628, sweeps=200, **steps)
+    assert_published(19, infinite=True, beta=[0.15, 0.3], sweeps=500, **steps)
 
 
 def test_the_critical_isotherm_matches():

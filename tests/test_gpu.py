@@ -10,10 +10,11 @@ from support import ISING, ising, run, simulate, write_config
 pytestmark = pytest.mark.gpu
 
 CHECK = ISING.with_name("check_gpu")
+CHECKED = ISING.with_name("check_gpu_checked")
 MAIN_KERNEL_ONLY = {**os.environ, "ISING_RESIDENT": "0"}
 
 
-@pytest.mark.parametrize("check", ["stream", "launch", "reference", "cpu"])
+@pytest.mark.parametrize("check", ["stream", "launch", "reference", "cpu", "labels"])
 def test_check(check):
     run(CHECK, check)
 
@@ -22,9 +23,9 @@ def test_the_main_kernel_also_matches_the_reference_on_small_lattices():
     run(CHECK, "reference", env=MAIN_KERNEL_ONLY)
 
 
-@pytest.mark.parametrize("check", ["reference", "cpu"])
+@pytest.mark.parametrize("check", ["reference", "cpu", "labels"])
 def test_no_access_is_out_of_bounds_in_the_checked_build(check):
-    run(ISING.with_name("check_gpu_checked"), check)
+    run(CHECKED, check)
 
 
 def test_the_ptx_for_older_gpus_gives_the_same_bits():
@@ -37,14 +38,16 @@ def test_the_ptx_for_older_gpus_gives_the_same_bits():
     + [(tool, "overlap") for tool in ("memcheck", "synccheck")],  # racecheck would take minutes
 )
 def test_compute_sanitizer_finds_nothing(tool, check):
-    done = run("compute-sanitizer", "--tool", tool, "--error-exitcode", 3, CHECK, check)
+    # The checked build spells out as atomics the races of a cluster step that are meant.
+    program = CHECKED if tool == "racecheck" else CHECK
+    done = run("compute-sanitizer", "--tool", tool, "--error-exitcode", 3, program, check)
     assert "SUMMARY: 0 " in done.stdout
 
 
 @pytest.mark.parametrize(
     "batch",
-    [{"L": 64}, {"L": 130}, {"L": 17, "replicas": 3}],
-    ids=["cluster", "main", "odd"],
+    [{"L": 64}, {"L": 130}, {"L": 17, "replicas": 3}, {"L": 100, "cluster_every": 50}],
+    ids=["resident", "main", "odd", "steps"],
 )
 def test_a_million_sweeps_give_the_same_bits_twice(batch):
     settings = {"T": 4.5115, "thermalize": 0, "sweeps": 10**6, "measure_every": 100, **batch}
@@ -82,5 +85,5 @@ def test_a_batch_too_large_for_the_gpu_runs_in_waves():
 
 
 def test_the_largest_lattice_matches_the_cpu():
-    settings = {"L": 2048, "thermalize": 0, "sweeps": 2, "measure_every": 1}
+    settings = {"L": 2048, "thermalize": 0, "sweeps": 2, "measure_every": 1, "cluster_every": 1}
     ising("compare", simulate("gpu.h5", **settings), simulate("cpu.h5", backend="cpu", **settings))

@@ -62,8 +62,9 @@ def subsets(L):
         {"L": 34, "samples": 100, "negative_bonds": 0.5},
         {"L": 32, "samples": 100, "random_field": 2, "update": "heatbath"},
         {"L": 33, "samples": 100, **DISORDER},
+        {"L": 35, "samples": 60, "cluster_every": 1, **DISORDER},
     ],
-    ids=["whole", "padded", "odd", "tiny", "bonds", "heatbath", "everything"],
+    ids=["whole", "padded", "odd", "tiny", "bonds", "heatbath", "everything", "clusters"],
 )
 def test_a_spin_follows_its_local_field_everywhere(model):
     """Given its neighbours, a spin has the mean tanh(beta F). Sites of one colour are then

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 #include "cli/sheet.h"
 #include "cli/statistics.h"
+#include "stats/phases.h"
 
 #include <stdio.h>
 
@@ -111,15 +112,21 @@ static void put_correlation(struct sheet *sheet, const struct row *row,
 
 static void print_notes(const struct table *table)
 {
-    bool seen[STATUS_COUNT] = {0}, has_lone_sample = false;
+    bool seen[STATUS_COUNT] = {0}, has_lone_sample = false, wants_clusters = false;
     for (const struct row *row = table->rows; row < table->rows + table->n_rows; row++) {
         seen[row->status] = true;
         has_lone_sample |= chain_has_disorder(&row->point.chain) && row->point.n_samples == 1;
+        wants_clusters |= row->status == STATUS_SHORT && point_suits_clusters(&row->point) &&
+                          !row->point.file->info->cluster_every;
     }
     fflush(stdout);
     for (int status = STATUS_OK + 1; status < STATUS_QUENCH; status++)
         if (seen[status])
             fprintf(stderr, "%s: %s\n", status_kinds[status].name, status_kinds[status].advice);
+    if (wants_clusters)
+        fputs("Near T_c, a new run with run.cluster_every = 15 has a far shorter tau; from L = 64 "
+              "up it saves time too.\n",
+              stderr);
     for (const struct row *row = table->rows, *named = NULL; row < table->rows + table->n_rows;
          row++) {
         if (!row->spoilt_by || (named && named->spoilt_by == row->spoilt_by))

@@ -29,6 +29,7 @@ struct size_config {
     uint64_t measure_every; /* 0 in a quench */
     uint64_t replicas;
     uint64_t flips; /* sweeps between them, 0 for none, or AUTOMATIC: see job_flip_interval */
+    uint64_t cluster_every; /* 0 for no steps */
 };
 
 /* The table in keys.c fills the fields of both. */

@@ -180,6 +180,7 @@ struct ising_spec job_spec(const struct job *job, const struct ising_chain *chai
         .start = config->start,
         .exchange_every = config->exchange_every,
         .flip_every = flip_every(job),
+        .cluster_every = job->size->cluster_every,
         .rungs = ladder_length(config, job->size),
         .replicas = job->group_chains / ladder_length(config, job->size),
         .recorded = job->series,

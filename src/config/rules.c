@@ -89,7 +89,9 @@ static bool check_quench(struct check at)
            require(at, !at.config->exchange_every, "run.exchange_every",
                    "a quench (run.log_times) cannot use tempering; remove one of them") &&
            require(at, !at.size->flips || at.size->flips == AUTOMATIC, "run.flip_every",
-                   "flips would spoil the dynamics of a quench (run.log_times); remove the key");
+                   "flips would spoil the dynamics of a quench (run.log_times); remove the key") &&
+           require(at, !at.size->cluster_every, "run.cluster_every",
+                   "steps would spoil the dynamics of a quench (run.log_times); remove the key");
 }
 
 static bool check_limit(struct check at, double amount, uint64_t limit, const char *what)
@@ -178,6 +180,8 @@ char *config_warnings(const struct config *config)
              "is longer than the run, so no flip is tried until the run is extended");
         warn(&warnings, at, config->exchange_every > job.total_sweeps, "run.exchange_every",
              "is longer than the run, so no swap is tried until the run is extended");
+        warn(&warnings, at, size->cluster_every >= job.total_sweeps, "run.cluster_every",
+             "is longer than the run, so no step is taken until the run is extended");
     }
     return warnings;
 }

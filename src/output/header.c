@@ -34,6 +34,7 @@ static const struct attribute {
     {2, "update", WHOLE, FIELD(update), ANY},
     {2, "start", WHOLE, FIELD(start), ANY},
     {2, "exchange_every", WHOLE, FIELD(exchange_every), ANY},
+    {2, "cluster_every", WHOLE, FIELD(cluster_every), ANY},
     {2, "flip_every", WHOLE, FIELD(flip_every), ANY},
     {2, "flips_by_chain", WHOLE, FIELD(flips_by_chain), 0, 1},
     {2, "protocol", TEXT, FIELD(protocol), ANY},

@@ -42,6 +42,7 @@ struct run_info run_info_outline(const struct job *job)
         .update = spec.update,
         .start = spec.start,
         .exchange_every = spec.exchange_every,
+        .cluster_every = spec.cluster_every,
         .flip_every = job_flip_interval(job, richest_chain(job->config)),
         .flips_by_chain = common_flips(job->config, job->size) == AUTOMATIC,
         .protocol = text_format("%s", protocol->name),

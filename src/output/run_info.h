@@ -33,8 +33,8 @@ struct run_info {
     uint64_t seed, disorder_seed; /* the second is 0 without disorder */
     enum ising_update update;
     enum ising_start start;
-    uint64_t exchange_every, flip_every; /* 0 for none; see run_chain_flips */
-    bool flips_by_chain;                 /* each chain has its default, and they differ */
+    uint64_t exchange_every, cluster_every, flip_every; /* 0 for none; see run_chain_flips */
+    bool flips_by_chain; /* each chain has its default, and they differ */
     char *protocol;
     bool is_equilibrium;         /* if not, its measurements must not be averaged over time */
     uint64_t thermalize, sweeps; /* as asked for */

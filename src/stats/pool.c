@@ -109,6 +109,7 @@ static int compare_dynamics(const struct entry *left, const struct entry *right)
     RETURN_IF_ORDERED(a->measurements.every, b->measurements.every);
     RETURN_IF_ORDERED(a->update, b->update);
     RETURN_IF_ORDERED(a->exchange_every, b->exchange_every);
+    RETURN_IF_ORDERED(a->cluster_every, b->cluster_every);
     RETURN_IF_ORDERED(a->rungs, b->rungs);
     RETURN_IF_ORDERED(left->file->hottest_T, right->file->hottest_T);
     if (chain_has_field(left->chain))
