@@ -1,7 +1,7 @@
 # `make bench`: the speed tables of docs/performance.md, for this machine.
 
 BENCH_TOOLS := build/bench
-BENCH_C := $(addprefix $(BENCH_TOOLS)/,textbook_cpu peak_memory)
+BENCH_C := $(addprefix $(BENCH_TOOLS)/,textbook_cpu textbook_wolff peak_memory)
 BENCH_CUDA := $(call when,CUDA,$(addprefix $(BENCH_TOOLS)/,textbook_gpu bare_context))
 BENCH_COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -O3 -march=native -Wall -Wextra -Isrc -o $@ $< -lm
 

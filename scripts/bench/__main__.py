@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import clusters
 import cpu
 import gpu
 import overheads
@@ -24,10 +25,13 @@ SECTIONS = {
     "gpu-costs": gpu.costs,
     "gpu-models": gpu.other_models,
     "gpu-flips": overheads.gpu_flips,
+    "gpu-clusters": clusters.gpu_steps,
+    "gpu-cluster-cost": clusters.gpu_cost,
     "gpu-start": overheads.gpu_start,
     "cpu": cpu.main_table,
     "cpu-models": cpu.other_models,
     "cpu-flips": overheads.cpu_flips,
+    "cpu-clusters": clusters.cpu_cost,
     "cpu-start": overheads.cpu_start,
     "memory": overheads.memory,
     "summary": overheads.summary,
