@@ -19,6 +19,11 @@ __attribute__((format(printf, 1, 2))) void notify(const char *format, ...);
 __attribute__((malloc, returns_nonnull)) void *allocate(size_t count, size_t size);
 /* Likewise, for memory that grows or shrinks; what is added is not zeroed. */
 __attribute__((returns_nonnull)) void *reallocate(void *memory, size_t count, size_t size);
+/* Likewise, for what is about to be overwritten. */
+static inline void *allocate_unset(size_t count, size_t size)
+{
+    return reallocate(NULL, count, size);
+}
 
 /* Before a local variable: it is given to that function, or to free(), when its scope ends. */
 #define SCOPED_BY(function) __attribute__((cleanup(function)))

@@ -188,9 +188,12 @@ void array_write(struct array_file *file, int array, struct block block, const v
     const struct shape *shape = &file->catalog->of[array];
     for (uint64_t i = 0; i < block_count_chunks(block, shape); i++) {
         struct place place = block_chunk(block, file->catalog, array, i);
-        SCOPED uint8_t *chunk = allocate(shape_chunk_bytes(shape), 1);
-        block_exchange(shape, block, (uint8_t *)values, place, chunk, INTO_CHUNK);
-        array_write_stored(file, place, chunk_encode(shape, chunk));
+        SCOPED uint8_t *chunk = NULL;
+        if (!block_is_chunk(block, shape)) {
+            chunk = allocate(shape_chunk_bytes(shape), 1);
+            block_exchange(shape, block, (uint8_t *)values, place, chunk, INTO_CHUNK);
+        }
+        array_write_stored(file, place, chunk_encode(shape, chunk ? chunk : values));
     }
 }
 
@@ -230,7 +233,7 @@ struct stored_chunk array_read_stored(struct array_file *file, struct place plac
     if (h5_succeeded(&file->h5, dataset) && !file->is_foreign[place.array])
         chunk.size = stored_size(&file->h5, dataset, at.corner);
     if (chunk.size) {
-        chunk.bytes = allocate(chunk.size, 1);
+        chunk.bytes = allocate_unset(chunk.size, 1);
         uint32_t skipped_filters = 0;
         h5_check(&file->h5,
                  H5Dread_chunk(dataset, H5P_DEFAULT, at.corner, &skipped_filters, chunk.bytes));

@@ -2,6 +2,7 @@
 
 #include "fail.h"
 #include "integers.h"
+#include "store/planes.h"
 
 #include <endian.h>
 #include <libdeflate.h>
@@ -59,30 +60,41 @@ static size_t inflated_bytes(const struct shape *shape)
     return shape_chunk_bytes(shape) + (shape->element == ELEMENT_SIGN ? sizeof sign_header : 0);
 }
 
+static struct stored_chunk deflate_by_library(const struct shape *shape, const uint8_t *inflated)
+{
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(
+        shape->element == ELEMENT_SIGN ? SIGN_DEFLATE_LEVEL : NUMBER_DEFLATE_LEVEL);
+    if (!compressor)
+        fail("out of memory while compressing %s", shape->name);
+    size_t size = inflated_bytes(shape), bound = libdeflate_zlib_compress_bound(compressor, size);
+    struct stored_chunk chunk = {.bytes = allocate_unset(bound + CHECKSUM_BYTES, 1)};
+    chunk.size = libdeflate_zlib_compress(compressor, inflated, size, chunk.bytes, bound);
+    libdeflate_free_compressor(compressor);
+    return chunk;
+}
+
 struct stored_chunk chunk_encode(const struct shape *shape, const void *values)
 {
     bool is_signs = shape->element == ELEMENT_SIGN;
     size_t size = inflated_bytes(shape);
-    SCOPED uint8_t *inflated = allocate(size, 1);
+    SCOPED uint8_t *inflated = allocate_unset(size, 1);
     if (is_signs) {
         memcpy(inflated, sign_header, sizeof sign_header);
         memcpy(inflated + sizeof sign_header, values, size - sizeof sign_header);
     } else {
-        shuffle(inflated, (uint8_t *)values, size / 8, INTO_CHUNK);
+        shuffle(inflated, (uint8_t *)values, size / N_PLANES, INTO_CHUNK);
     }
-
-    struct libdeflate_compressor *compressor =
-        libdeflate_alloc_compressor(is_signs ? SIGN_DEFLATE_LEVEL : NUMBER_DEFLATE_LEVEL);
-    if (!compressor)
-        fail("out of memory while compressing %s", shape->name);
-    size_t bound = libdeflate_zlib_compress_bound(compressor, size);
-    uint8_t *bytes = allocate(bound + CHECKSUM_BYTES, 1);
-    size_t deflated = libdeflate_zlib_compress(compressor, inflated, size, bytes, bound);
-    libdeflate_free_compressor(compressor);
-
-    uint32_t checksum = fletcher32(bytes, deflated);
-    memcpy(bytes + deflated, &checksum, CHECKSUM_BYTES);
-    return (struct stored_chunk){bytes, deflated + CHECKSUM_BYTES};
+    struct stored_chunk chunk;
+    if (is_signs || shape->content != CONTENT_RECORDS) {
+        chunk = deflate_by_library(shape, inflated);
+    } else {
+        chunk.bytes = allocate_unset(planes_bound(size / N_PLANES) + CHECKSUM_BYTES, 1);
+        chunk.size = planes_deflate(inflated, size / N_PLANES, chunk.bytes);
+    }
+    uint32_t checksum = fletcher32(chunk.bytes, chunk.size);
+    memcpy(chunk.bytes + chunk.size, &checksum, CHECKSUM_BYTES);
+    chunk.size += CHECKSUM_BYTES;
+    return chunk;
 }
 
 static bool fletcher32_holds(struct stored_chunk chunk)
@@ -102,7 +114,7 @@ bool chunk_decode(const struct shape *shape, struct stored_chunk chunk, void *va
     if (!decompressor)
         fail("out of memory while decompressing %s", shape->name);
     size_t size = inflated_bytes(shape);
-    SCOPED uint8_t *inflated = allocate(size, 1);
+    SCOPED uint8_t *inflated = allocate_unset(size, 1);
     bool is_sound =
         libdeflate_zlib_decompress(decompressor, chunk.bytes, chunk.size - CHECKSUM_BYTES, inflated,
                                    size, NULL) == LIBDEFLATE_SUCCESS;
@@ -112,7 +124,7 @@ bool chunk_decode(const struct shape *shape, struct stored_chunk chunk, void *va
         is_sound = memcmp(inflated, sign_header, sizeof sign_header) == 0;
         memcpy(values, inflated + sizeof sign_header, size - sizeof sign_header);
     } else if (is_sound) {
-        shuffle(inflated, values, size / 8, OUT_OF_CHUNK);
+        shuffle(inflated, values, size / N_PLANES, OUT_OF_CHUNK);
     }
     return is_sound;
 }

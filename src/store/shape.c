@@ -95,6 +95,12 @@ struct place block_chunk(struct block block, const struct catalog *catalog, int 
                            i % count_slabs(shape) * shape->axes[AXIS_SLABS].chunk}};
 }
 
+bool block_is_chunk(struct block block, const struct shape *shape)
+{
+    return shape->element != ELEMENT_SIGN && block_count_chunks(block, shape) == 1 &&
+           block.n_chains * block.count * shape_entry_bytes(shape) == shape_chunk_bytes(shape);
+}
+
 static void insert_bits(uint8_t *chunk, unsigned shift, const uint8_t *bits, uint64_t count)
 {
     size_t size = divide_up(count, 8), touched = divide_up(shift + count, 8);

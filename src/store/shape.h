@@ -77,6 +77,8 @@ struct block block_piece(struct block block, struct block tile, uint64_t i);
 /* Likewise the chunks that it touches. */
 uint64_t block_count_chunks(struct block block, const struct shape *shape);
 struct place block_chunk(struct block block, const struct catalog *catalog, int array, uint64_t i);
+/* Whether it lies in memory just as a chunk does. */
+bool block_is_chunk(struct block block, const struct shape *shape);
 
 enum direction { INTO_CHUNK, OUT_OF_CHUNK };
 /* Copies what a block and a chunk have in common. A chunk must begin as zeros. */

@@ -145,31 +145,39 @@ static struct stored_chunk read_stored(struct store *store, struct place place)
     return array_read_stored(file_with(store, place), place);
 }
 
-static void read_chunk(struct store *store, struct place place, struct chunk_cache *cache)
+static void read_chunk(struct store *store, struct place place, uint8_t *chunk)
+{
+    struct stored_chunk stored = read_stored(store, place);
+    if (!chunk_decode(&store->catalog.of[place.array], stored, chunk)) {
+        HOLD_HDF5_LOCK;
+        array_read_filtered(file_with(store, place), place, chunk);
+    }
+    free(stored.bytes);
+}
+
+static void fill_cache(struct store *store, struct place place, struct chunk_cache *cache)
 {
     if (cache->store == store && cache->place.array == place.array &&
         memcmp(cache->place.corner, place.corner, sizeof place.corner) == 0)
         return;
-    const struct shape *shape = &store->catalog.of[place.array];
-    *cache =
-        (struct chunk_cache){reallocate(cache->chunk, shape_chunk_bytes(shape), 1), store, place};
-    struct stored_chunk stored = read_stored(store, place);
-    if (!chunk_decode(shape, stored, cache->chunk)) {
-        HOLD_HDF5_LOCK;
-        array_read_filtered(file_with(store, place), place, cache->chunk);
-    }
-    free(stored.bytes);
+    size_t size = shape_chunk_bytes(&store->catalog.of[place.array]);
+    *cache = (struct chunk_cache){reallocate(cache->chunk, size, 1), store, place};
+    read_chunk(store, place, cache->chunk);
 }
 
 void store_read(struct store *store, int array, struct block block, void *values,
                 struct chunk_cache *cache)
 {
     const struct shape *shape = &store->catalog.of[array];
+    if (block_is_chunk(block, shape)) {
+        read_chunk(store, block_chunk(block, &store->catalog, array, 0), values);
+        return;
+    }
     SCOPED struct chunk_cache own = {0};
     cache = cache ? cache : &own;
     for (uint64_t i = 0; i < block_count_chunks(block, shape); i++) {
         struct place place = block_chunk(block, &store->catalog, array, i);
-        read_chunk(store, place, cache);
+        fill_cache(store, place, cache);
         block_exchange(shape, block, values, place, cache->chunk, OUT_OF_CHUNK);
     }
 }
