@@ -252,12 +252,14 @@ enum outcome loop_run(const struct survey *survey, struct work *work, struct wat
         least_seconds +
         (double)(work->budget.wave_chains * packed_bytes(info->side)) / bytes_per_second;
     recorder->workers = workers_create(work->budget.n_workers);
+    recorder->carriers = workers_create(divide_up(work->budget.n_workers, 2));
     if (info->n_chains > 0 && start_is_needed(&work->job, work->saved))
         start_import(survey->start, &work->job, info, &recorder->store, recorder->workers);
     save_disorder(recorder);
     work_set_saved(work, NULL);
     enum outcome outcome = run_waves(&loop, error);
     workers_free(recorder->workers);
+    workers_free(recorder->carriers);
     if (outcome == OUTCOME_DONE && !loop.is_published)
         outcome = merge(&loop);
     store_free(&recorder->store);

@@ -101,22 +101,54 @@ void recorder_end_wave(struct recorder *recorder)
     recorder->snapshots = (struct buffers){0};
 }
 
-static void add_series(struct recorder *recorder, enum series series, size_t n_measurements)
+/* Of a stretch's measurements, `count` from number `done` on, which overfill no column. */
+struct transfer {
+    const struct recorder *recorder;
+    size_t n_measurements, done, count;
+    char *columns[SERIES_COUNT];
+};
+enum { TRANSFER_CHAINS = 2048 };
+
+static void transfer_chains(const void *context, size_t item)
 {
-    const struct shape *shape = &recorder->store.catalog.of[series];
-    size_t width = shape_tile(shape).count, entry = shape_entry_bytes(shape);
-    const char *from = (const char *)ising_recorded(recorder->batch, series);
-    for (size_t done = 0, count; done < n_measurements; done += count) {
-        size_t at = (recorder->measured + done) % width;
-        count = least(width - at, n_measurements - done);
+    const struct transfer *transfer = context;
+    const struct recorder *recorder = transfer->recorder;
+    size_t first = item * TRANSFER_CHAINS, end = least(first + TRANSFER_CHAINS, recorder->count);
+    for (int series = 0; series < SERIES_COUNT; series++) {
+        const struct shape *shape = &recorder->store.catalog.of[series];
+        size_t width = shape_tile(shape).count, entry = shape_entry_bytes(shape);
+        size_t at = recorder->measured % width;
+        const char *from = (const char *)ising_recorded(recorder->batch, series);
+        for (size_t c = first; shape->is_present && c < end; c++)
+            memcpy(transfer->columns[series] + (c * width + at) * entry,
+                   from + (c * transfer->n_measurements + transfer->done) * entry,
+                   transfer->count * entry);
+    }
+}
+
+/* Makes room in every series, as far as the first column that fills. */
+static void prepare_transfer(struct recorder *recorder, struct transfer *transfer)
+{
+    transfer->count = transfer->n_measurements - transfer->done;
+    for (int series = 0; series < SERIES_COUNT; series++) {
+        const struct shape *shape = &recorder->store.catalog.of[series];
+        size_t width = shape_tile(shape).count, at = recorder->measured % width;
+        if (!shape->is_present)
+            continue;
         if (at == 0)
             take_buffer(&recorder->columns[series], recorder->budget->n_columns, recorder->workers);
-        char *to = column_buffer(recorder, series);
-        for (size_t c = 0; c < recorder->count; c++)
-            memcpy(to + (c * width + at) * entry, from + (c * n_measurements + done) * entry,
-                   count * entry);
-        struct block full = {.first = recorder->measured + done - at, .count = width};
-        if (at + count == width)
+        transfer->columns[series] = column_buffer(recorder, series);
+        transfer->count = least(transfer->count, width - at);
+    }
+}
+
+static void give_full_columns(struct recorder *recorder)
+{
+    for (int series = 0; series < SERIES_COUNT; series++) {
+        const struct shape *shape = &recorder->store.catalog.of[series];
+        size_t width = shape_tile(shape).count;
+        struct block full = {.first = recorder->measured - width, .count = width};
+        if (shape->is_present && recorder->measured % width == 0)
             give(recorder, &recorder->columns[series],
                  (struct filling){checkpoint_draft(&recorder->store, CONTENT_RECORDS), series, full,
                                   .fill = fill_series});
@@ -125,10 +157,15 @@ static void add_series(struct recorder *recorder, enum series series, size_t n_m
 
 void recorder_add_measurements(struct recorder *recorder, uint64_t total)
 {
-    for (int series = 0; series < SERIES_COUNT; series++)
-        if (recorder->info.series & SERIES_BIT(series))
-            add_series(recorder, series, total - recorder->measured);
-    recorder->measured = total;
+    struct transfer transfer = {recorder, .n_measurements = total - recorder->measured};
+    struct task task = {transfer_chains, &transfer, sizeof transfer,
+                        .n_items = divide_up(recorder->count, TRANSFER_CHAINS)};
+    for (; recorder->measured < total; transfer.done += transfer.count) {
+        prepare_transfer(recorder, &transfer);
+        workers_wait(recorder->carriers, workers_give(recorder->carriers, task));
+        recorder->measured += transfer.count;
+        give_full_columns(recorder);
+    }
 }
 
 /* The lattices as they are now go to that column of an array, and with a state the ladders too. */

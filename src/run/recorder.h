@@ -22,6 +22,7 @@ struct recorder {
     struct progress progress;
     struct store store;
     struct workers *workers;
+    struct workers *carriers; /* of measurements out of the batch, who never wait for the disk */
     const struct budget *budget;
     _Atomic double checkpoint_seconds; /* how long the last one took or, before that, a guess */
 

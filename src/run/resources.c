@@ -24,7 +24,7 @@ enum {
     COLUMNS_BYTES = 128 << 20,
     SNAPSHOTS_BYTES = 64 << 20,
     MOST_SNAPSHOTS = 4,
-    WORKER_BYTES = 2 << 20, /* its stack and its compressor */
+    WORKER_BYTES = 3 << 20, /* its compressor, its stack and a carrier's */
 };
 
 struct ising_spec wave_spec(const struct survey *survey, const struct work *work,
