@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import os
 import shutil
 
 import h5py
@@ -44,6 +45,24 @@ def test_csv_has_the_fixed_columns_and_no_others():
     header = ising("summary", "--csv", simulate("a.h5")).stdout.splitlines()[0]
     twins = ",".join(f"{name},{name}_err" for name in OBSERVABLES)
     assert header == f"L,T,h,random_field,negative_bonds,chains,tau,status,{twins}"
+
+
+@pytest.mark.parametrize(
+    ("command", "settings"),
+    [
+        ("summary --csv", {"replicas": 300, "h": [0, 0.1], "observables": "overlap"}),
+        ("summary --csv", {"samples": 70, "replicas": 2, "random_field": 1, "exchange_every": 5}),
+        ("summary --csv", {"replicas": 300, "log_times": 4, "thermalize": None}),
+        ("analyze --json", {"replicas": 9, "thermalize": 300, "sweeps": 3000}),
+    ],
+)
+def test_no_digit_depends_on_the_number_of_threads(command, settings):
+    paths = [simulate(f"{L}.h5", L=L, T=[4.4, 4.5, 4.6], **settings) for L in (4, 6)]
+    outputs = {
+        ising(*command.split(), *paths, env={**os.environ, "OMP_NUM_THREADS": threads}).stdout
+        for threads in ("1", "2", "7")
+    }
+    assert len(outputs) == 1
 
 
 @pytest.mark.parametrize("discard", [0, 995])

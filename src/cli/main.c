@@ -4,10 +4,12 @@
 #include "version.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <omp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 struct command {
@@ -126,6 +128,10 @@ int main(int argc, char **argv)
 {
     message_handler = show_message;
     signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails like any other */
+    mallopt(M_ARENA_MAX, 1);  /* each further arena would take 64 MiB from a `ulimit -v` */
+    struct rlimit files;      /* a run locks each size, and each thread of a summary opens files */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     omp_set_num_threads(host_limits_threads());
     int status = dispatch(argc, argv);
     /* A table that was cut short by a full disk must not pass for a whole one. */

@@ -1,10 +1,12 @@
 /* From the files that a command names to their pool. No part of a sweep passes for the whole. */
 #include "cli/cli.h"
 #include "cli/statistics.h"
+#include "cpu/host_limits.h"
 #include "output/job.h"
 #include "text.h"
 
 #include <inttypes.h>
+#include <omp.h>
 
 static bool same_run(const struct run_info *a, const struct run_info *b)
 {
@@ -59,8 +61,19 @@ static void check_shards(const struct pool *pool)
     }
 }
 
+/* Under a limit on memory, as on a login node, the threads must leave room for the work. */
+static void limit_threads(void)
+{
+    const uint64_t bytes_each = 16 << 20;
+    uint64_t threads = (uint64_t)omp_get_max_threads();
+    while (threads > 1 && host_limits_free_bytes(threads) < threads * bytes_each)
+        threads /= 2;
+    omp_set_num_threads((int)threads);
+}
+
 struct pool *pool_of_paths(const char *const *paths, size_t n_paths, uint64_t discard)
 {
+    limit_threads();
     struct error error;
     struct pool *pool = pool_open(paths, n_paths, discard, &error);
     require(pool, &error);

@@ -6,10 +6,9 @@
 #include "run/resources.h"
 
 #include <getopt.h>
-#include <malloc.h>
 #include <math.h>
+#include <omp.h>
 #include <string.h>
-#include <sys/resource.h>
 
 static struct run_request read_options(int argc, char **argv, bool *is_quiet, bool *is_json)
 {
@@ -68,6 +67,8 @@ static void print_results(const struct survey *survey)
     for (const struct work *work = survey->works; work < survey->works_end; work++)
         if (work->job.n_chains > 0)
             paths[n_paths++] = work->path;
+    if (survey->config->threads)
+        omp_set_num_threads((int)survey->config->threads);
     if (n_paths > 0)
         summary_print_closing(paths, n_paths);
 }
@@ -113,10 +114,6 @@ int command_run(int argc, char **argv)
     SCOPED_BY(survey_free)
     struct survey survey = {.request = read_options(argc, argv, &is_quiet, &is_json)};
     struct watcher *watcher = watch_begin(is_quiet);
-    mallopt(M_ARENA_MAX, 1); /* each further arena would take 64 MiB from a `ulimit -v` */
-    struct rlimit files;     /* there is a lock for each size */
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 
     struct error error;
     require(survey_take(&survey, &error), &error);

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define MOST_TEMPERATURES 256 /* of one size: joining their histograms costs the cube of this */
+#define MOST_TEMPERATURES 256 /* of one size: joining their histograms costs up to the cube */
 #define MOST_ORDERING \
     0.3 /* in one step of a spline, which so has four or more for the whole rise */
 

@@ -11,9 +11,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define TIME_BLOCKS 128
-#define MOST_MISSED_SHARE 0.01   /* less than this only widens the errors */
-#define BINS_IN_MEMORY (1 << 20) /* 120 MB */
+#define MOST_MISSED_SHARE 0.01 /* less than this only widens the errors */
 
 /* The sums of a sample and of a point exist from their first chain to their last. */
 struct sample_sums {
@@ -39,7 +37,6 @@ struct point_sums {
 struct scan {
     const struct pool *pool;
     bool keep_deviations;
-    struct trace **traces; /* by the chain's place in its file */
     struct sample_sums **samples;
     struct point_sums **points;
     struct row *rows;
@@ -222,24 +219,30 @@ static void finish_sample(const struct sample_sums *sample, size_t joint_sample,
         averages_add(&sums->samples[joint_sample % MAX_BLOCKS], &averages, 1);
 }
 
-static void finish_chain(struct scan *scan, const struct piece *last, const struct trace *trace)
+static void gather_chain(void *context, const struct piece *whole, const void *digest)
 {
-    const struct member *member = last->member;
-    const struct point *point = last->point;
+    const struct scan *scan = context;
+    const struct trace *trace = digest;
+    const struct member *member = whole->member;
+    const struct point *point = whole->point;
     if (!scan->points[member->point])
         scan->points[member->point] = allocate(1, sizeof(struct point_sums));
-    struct point_sums *point_sums = scan->points[member->point];
-    health_add_chain(&point_sums->health, trace, point, last->file);
-    double bin_fraction = (double)trace->bin_width / (double)trace->length;
-    for (size_t b = 0; point->n_samples == 1 && b * trace->bin_width < trace->length; b++) {
-        size_t block = block_of(point, member, (double)b * bin_fraction, TIME_BLOCKS);
-        moments_add(&point_sums->times[block], &trace->bins[b], 1);
+    if (!scan->samples[member->sample]) {
+        scan->samples[member->sample] = allocate(1, sizeof(struct sample_sums));
+        scan->samples[member->sample]->origin = trace->origin;
     }
-
+    struct point_sums *point_sums = scan->points[member->point];
     struct sample_sums *sample = scan->samples[member->sample];
-    struct moments chain = sum_moments(trace->bins, trace->n_bins + 1);
+    health_add_chain(&point_sums->health, trace, point, whole->file);
+    struct moments chain = {0};
+    for (size_t b = 0; b < trace->n_blocks; b++) {
+        struct moments block = moments_moved(&trace->blocks[b], &trace->origin, &sample->origin);
+        moments_add(&chain, &block, 1);
+        if (point->n_samples == 1)
+            moments_add(&point_sums->times[trace->first_block + b], &block, 1);
+    }
     struct averages averages = moments_average(&chain, &sample->origin);
-    branches_add_chain(&point_sums->branches, trace, &averages, point, last->file);
+    branches_add_chain(&point_sums->branches, trace, &averages, point, whole->file);
     moments_add(&sample->moments, &chain, 1);
     for (int i = 0; i < FLUCTUATING_COUNT; i++)
         sample->squared_means[i] += chain.sum[i] * chain.sum[i] / chain.count;
@@ -253,46 +256,17 @@ static void finish_chain(struct scan *scan, const struct piece *last, const stru
     free(point_sums);
 }
 
-static void record_piece(void *context, const struct piece *piece)
-{
-    struct scan *scan = context;
-    struct sample_sums **sample = &scan->samples[piece->member->sample];
-    if (!*sample) {
-        *sample = allocate(1, sizeof **sample);
-        (*sample)->origin =
-            piece_mirrored_quantities(piece, 0, 1 / (double)site_count(piece->point->side));
-    }
-    struct trace **trace = &scan->traces[piece->member - piece->file->members];
-    if (piece->first == 0)
-        *trace = trace_create(piece->point, piece->file->count);
-    trace_record(*trace, piece, &(*sample)->origin);
-    if (piece->first + piece->count == piece->file->count) {
-        finish_chain(scan, piece, *trace);
-        free(*trace);
-    }
-}
-
-/* How many of the file's chains may have a trace at once. */
-static size_t affordable_band(const struct pool *pool, const struct pool_file *file)
-{
-    size_t most = 1;
-    for (size_t c = 0; c < file->info->n_chains; c++)
-        most = greatest(most, trace_most_bins(&pool->points[file->members[c].point]));
-    return BINS_IN_MEMORY / least(most, file->count);
-}
-
 struct table equilibrium_table(const struct pool *pool, bool keep_deviations)
 {
     struct scan scan = {.pool = pool,
                         .keep_deviations = keep_deviations || pool->has_parts,
-                        .traces = allocate(pool->n_chains, sizeof(struct trace *)),
                         .samples = allocate(pool->n_samples, sizeof(struct sample_sums *)),
                         .points = allocate(pool->n_points, sizeof(struct point_sums *)),
                         .rows = allocate(pool->n_points, sizeof *scan.rows)};
     for (size_t p = 0; p < pool->n_points; p++)
         scan.rows[p] = row_blank(&pool->points[p]);
-    pool_scan(pool, quantity_series(), affordable_band, record_piece, &scan);
-    free(scan.traces);
+    pool_scan(pool,
+              (struct scanner){quantity_series(), &scan, trace_bytes, trace_record, gather_chain});
     free(scan.samples);
     free(scan.points);
     ladder_report(pool, scan.rows);

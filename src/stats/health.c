@@ -62,17 +62,14 @@ static struct cohort *cohort_for(struct health *health, const struct pool_file *
     return *link;
 }
 
-/* Adds the bins from `from` on, and returns their mean. */
+/* Adds the bins from `from` on, which have that sum of squares, and returns their mean. */
 static double add_bins(struct autocovariance *sums, const struct trace *trace, size_t from,
-                       enum quantity quantity)
+                       enum quantity quantity, double squares)
 {
-    double means[MAX_BINS], sum = 0, squares = 0, per_bin = 1 / (double)trace->bin_width;
+    double means[MAX_BINS], sum = 0, per_bin = 1 / (double)trace->bin_width;
     size_t n_bins = trace->n_bins - from;
-    for (size_t b = 0; b < n_bins; b++) {
-        means[b] = trace->bins[from + b].sum[quantity] * per_bin;
-        sum += means[b];
-        squares += trace->bins[from + b].squares[quantity];
-    }
+    for (size_t b = 0; b < n_bins; b++)
+        sum += means[b] = trace_bin_sum(trace, from + b, quantity) * per_bin;
     double mean = sum / (double)n_bins, mean_square = squares * per_bin / (double)n_bins;
     double variance = mean_square - mean * mean;
     bool is_rounding = variance < 1e-12 * mean_square; /* a constant away from the origin */
@@ -83,15 +80,16 @@ static double add_bins(struct autocovariance *sums, const struct trace *trace, s
 static void add_evidence(struct evidence *evidence, const struct trace *trace,
                          enum quantity quantity)
 {
-    add_bins(&evidence->whole, trace, 0, quantity);
-    double late = add_bins(&evidence->late, trace, trace->late_from, quantity);
+    double squares = trace->late_squares[quantity];
+    add_bins(&evidence->whole, trace, 0, quantity, trace->early_squares[quantity] + squares);
+    double late = add_bins(&evidence->late, trace, trace->late_from, quantity, squares);
     evidence->reach = fmax(evidence->reach, fmax(trace->late_highest[quantity] - late,
                                                  late - trace->late_lowest[quantity]));
-    evidence->early[0] += trace->first[quantity] - late;
+    evidence->early[0] -= late; /* the first measurement is the origin */
     double sum = 0;
     for (size_t stretch = 1, end = 1, b = 0; end <= trace->late_from; stretch++, end *= 2) {
         for (; b < end; b++)
-            sum += trace->bins[b].sum[quantity];
+            sum += trace_bin_sum(trace, b, quantity);
         evidence->early[stretch] += sum / (double)(end * trace->bin_width) - late;
     }
 }

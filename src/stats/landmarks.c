@@ -35,6 +35,16 @@ static int grid_steps(double range, double scale)
     return 16 + (int)(4 * range / scale);
 }
 
+/* For free(): the gap at low + range * i / steps, for i = 0 .. steps. */
+static double *tabulate(struct gap gap, double low, double range, int steps)
+{
+    double *values = allocate((size_t)steps + 1, sizeof *values);
+#pragma omp parallel for schedule(dynamic)
+    for (int i = 0; i <= steps; i++)
+        values[i] = gap_at(low + range * i / steps, &gap);
+    return values;
+}
+
 static void add(struct landmarks *list, struct landmark landmark)
 {
     list->of = reallocate(list->of, list->count + 1, sizeof *list->of);
@@ -106,12 +116,11 @@ static void search_crossings(struct gap gap, struct landmark *best, double *clar
         return;
     int steps = grid_steps(range, fmin(gap.lower->scale, gap.upper->scale));
     double needed = is_clearly_lower(&gap, low) ? LIKELY_SIGMAS : CLEAR_SIGMAS;
-    double before = gap_at(low, &gap);
+    SCOPED double *gaps = tabulate(gap, low, range, steps);
     for (int i = 1; i <= steps; i++) {
-        double beta = low + range * i / steps, here = gap_at(beta, &gap);
-        double root =
-            before < 0 && here >= 0 ? find_root(&gap, low + range * (i - 1) / steps, beta) : NAN;
-        before = here;
+        if (!(gaps[i - 1] < 0 && gaps[i] >= 0))
+            continue;
+        double root = find_root(&gap, low + range * (i - 1) / steps, low + range * i / steps);
         if (isnan(root))
             continue;
         struct landmark crossing;
@@ -183,14 +192,14 @@ void landmarks_add_peaks(struct landmarks *list, const struct curves *curves, en
         for (const struct curve *curve = size; curve < size_end(curves, size); curve++) {
             double range = curve->beta_high - curve->beta_low;
             int steps = grid_steps(range, curve->scale);
+            SCOPED double *gaps =
+                tabulate((struct gap){curve, NULL, id}, curve->beta_low, range, steps);
             for (int i = 0; i <= steps; i++) {
-                double beta = curve->beta_low + range * i / steps;
-                double value = curve_values(curve, beta, NULL).of[id];
-                if (!(value > highest))
+                if (!(-gaps[i] > highest))
                     continue;
-                highest = value;
+                highest = -gaps[i];
                 best = i > 0 && i < steps ? curve : NULL;
-                guess = beta;
+                guess = curve->beta_low + range * i / steps;
                 reach = range / steps;
             }
         }

@@ -199,6 +199,9 @@ static inline void moments_add(struct moments *to, const struct moments *from, d
     for (int i = 0; i < FLUCTUATING_COUNT; i++)
         to->squares[i] += weight * from->squares[i];
 }
+/* The same sums, of each quantity less another origin. */
+struct moments moments_moved(const struct moments *moments, const struct quantities *from,
+                             const struct quantities *to);
 void averages_add(struct averages *to, const struct averages *from, double weight);
 
 struct averages moments_average(const struct moments *moments, const struct quantities *origin);

@@ -86,11 +86,21 @@ struct piece {
     const union ising_value *partner[SERIES_COUNT];
 };
 
-/* Streams the series that `series` names, file by file. A chain's pieces come in order; the chains
- * whose pieces alternate are consecutive, and at most band(pool, file) many, if that is given. */
-void pool_scan(const struct pool *pool, unsigned series,
-               size_t (*band)(const struct pool *, const struct pool_file *),
-               void (*visit)(void *context, const struct piece *piece), void *context);
+/* What to make of the series. Each chain is first boiled down to a digest, which begins as zeros,
+ * and the digests are then gathered. No result depends on how many threads do so. */
+struct scanner {
+    unsigned series; /* that it needs */
+    void *context;
+    /* Here and in `gather`, the piece is the whole chain, with no values. 0 leaves the chain out.
+     */
+    size_t (*digest_bytes)(const void *context, const struct piece *chain);
+    /* A chain's pieces come in order, and other chains' at the same time. */
+    void (*record)(const void *context, const struct piece *piece, void *digest);
+    /* The chains of a point, over all its parts, come in the order of the files, and those of other
+     * points at the same time. */
+    void (*gather)(void *context, const struct piece *chain, const void *digest);
+};
+void pool_scan(const struct pool *pool, struct scanner scanner);
 
 /* -sum (h + h_i) s_i, at measurement k. */
 static inline double field_energy_of(const union ising_value *const of[SERIES_COUNT], size_t k,

@@ -1,12 +1,23 @@
-/* Streaming a file's series, a stored chunk at a time. */
+/* Streaming the series, a stored chunk at a time. It goes in rounds of bounded memory: threads
+ * first take a band of chains each and record it, and then take points and gather their chains. */
+#include "cpu/host_limits.h"
 #include "fail.h"
 #include "integers.h"
 #include "stats/pool.h"
 
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define FIELD_SERIES (SERIES_BIT(SERIES_MAGNETIZATION) | SERIES_BIT(SERIES_FIELD_ALIGNMENT))
+
+enum {
+    MOST_ROUND_BYTES = 256 << 20, /* of digests */
+    LEAST_BANDS = 8,              /* that fit in those; a chunk with more is read in several goes */
+    THREAD_BYTES = 4 << 20,       /* as long as a thread has less, a round takes further bands */
+    CACHE_LINE = 64,
+    POINT_SETS = 256,
+};
 
 static uint64_t next_multiple(uint64_t from, uint64_t step, uint64_t limit)
 {
@@ -37,71 +48,184 @@ static void read_partners(struct reader *reader, enum series series, struct bloc
     }
 }
 
-struct scan {
-    const struct pool *pool;
+/* A chain of a round. */
+struct slot {
     const struct pool_file *file;
-    /* Room for a block of each series that is read; NULL for the others. */
-    union ising_value *own[SERIES_COUNT], *partner[SERIES_COUNT];
-    void (*visit)(void *context, const struct piece *piece);
-    void *context;
+    const struct member *member;
+    size_t offset, bytes; /* of its digest */
 };
 
-static void visit_block(const struct scan *scan, struct block block)
+/* Consecutive slots, whose chains lie in the same chunks. */
+struct band {
+    size_t first, count;
+};
+
+struct scan {
+    const struct pool *pool;
+    struct scanner scanner;
+    size_t most_bytes;
+    const struct pool_file *file; /* with `chain`, the first that no round has taken */
+    size_t chain;
+    size_t *unread;        /* chains of each file */
+    uint8_t *set_of_point; /* the parts of a point are in the same set */
+
+    /* The round. */
+    struct slot *slots;
+    struct band *bands;
+    size_t n_slots, n_bands, bytes;
+    char *digests;
+    size_t room; /* for them */
+};
+
+static struct piece whole_chain(const struct scan *scan, const struct slot *slot)
+{
+    return (struct piece){slot->file, slot->member, &scan->pool->points[slot->member->point],
+                          .count = slot->file->count};
+}
+
+static void take_band(struct scan *scan)
 {
     const struct pool_file *file = scan->file;
-    for (int s = 0; s < SERIES_COUNT; s++) {
-        if (scan->own[s])
-            reader_series(file->reader, s, block, scan->own[s]);
-        if (scan->partner[s])
-            read_partners(file->reader, s, block, scan->partner[s]);
+    size_t end =
+        next_multiple(scan->chain, reader_tile(file->reader).n_chains, file->info->n_chains);
+    size_t most_bytes = scan->bytes + scan->most_bytes / LEAST_BANDS, first = scan->n_slots;
+    while (scan->chain < end && scan->bytes <= most_bytes) {
+        struct slot slot = {file, &file->members[scan->chain++], .offset = scan->bytes};
+        struct piece chain = whole_chain(scan, &slot);
+        slot.bytes = scan->scanner.digest_bytes(scan->scanner.context, &chain);
+        scan->bytes += divide_up(slot.bytes, CACHE_LINE) * CACHE_LINE;
+        scan->slots[scan->n_slots++] = slot;
+    }
+    scan->bands[scan->n_bands++] = (struct band){first, scan->n_slots - first};
+}
+
+/* False if no chains are left. */
+static bool plan_round(struct scan *scan)
+{
+    size_t threads = (size_t)omp_get_max_threads();
+    scan->n_slots = scan->n_bands = scan->bytes = 0;
+    while (scan->file < scan->pool->files + scan->pool->n_files && scan->bytes < scan->most_bytes &&
+           (scan->n_bands % threads || scan->bytes < threads * THREAD_BYTES)) {
+        if (scan->file->count && scan->chain < scan->file->info->n_chains) {
+            take_band(scan);
+        } else {
+            scan->file++;
+            scan->chain = 0;
+        }
+    }
+    if (scan->bytes >= scan->room) {
+        free(scan->digests);
+        scan->room = scan->bytes + scan->bytes / 4 + 1;
+        scan->digests = allocate_unset(scan->room, 1);
+    }
+    return scan->n_bands > 0;
+}
+
+/* Room for a block of a series, and for its like from the chains' partners. */
+struct buffer {
+    enum series series;
+    size_t length; /* of a measurement */
+    union ising_value *own, *partner;
+};
+
+static void record_block(const struct scan *scan, const struct slot *slots, struct block block,
+                         const struct buffer *buffers, const struct buffer *end)
+{
+    struct piece piece = {slots->file, .first = block.first - slots->file->first, block.count};
+    for (const struct buffer *buffer = buffers; buffer < end; buffer++) {
+        reader_series(piece.file->reader, buffer->series, block, buffer->own);
+        if (buffer->partner)
+            read_partners(piece.file->reader, buffer->series, block, buffer->partner);
     }
     for (size_t c = 0; c < block.n_chains; c++) {
-        const struct member *member = &file->members[block.chain + c];
-        struct piece piece = {file, member, &scan->pool->points[member->point],
-                              block.first - file->first, .count = block.count};
-        for (int s = 0; s < SERIES_COUNT; s++) {
-            size_t offset = c * block.count * series_length(s, file->info->side);
-            piece.of[s] = scan->own[s] ? scan->own[s] + offset : NULL;
-            piece.partner[s] = scan->partner[s] ? scan->partner[s] + offset : NULL;
+        piece.member = slots[c].member;
+        piece.point = &scan->pool->points[piece.member->point];
+        for (const struct buffer *buffer = buffers; buffer < end; buffer++) {
+            size_t offset = c * block.count * buffer->length;
+            piece.of[buffer->series] = buffer->own + offset;
+            piece.partner[buffer->series] = buffer->partner ? buffer->partner + offset : NULL;
         }
-        scan->visit(scan->context, &piece);
+        if (slots[c].bytes)
+            scan->scanner.record(scan->scanner.context, &piece, scan->digests + slots[c].offset);
     }
 }
 
-static void scan_file(struct scan scan, unsigned series, size_t band)
+static void record_band(const struct scan *scan, const struct slot *slots, size_t n_chains)
 {
-    const struct run_info *info = scan.file->info;
-    struct block tile = reader_tile(scan.file->reader);
-    bool mirrors_overlaps = info->flip_every && series & SERIES_BIT(SERIES_OVERLAP);
-    size_t room = least(band, tile.n_chains) * tile.count;
+    const struct pool_file *file = slots->file;
+    unsigned series = scan->scanner.series & file->info->series;
+    bool mirrors_overlaps = file->info->flip_every && series & SERIES_BIT(SERIES_OVERLAP);
+    size_t width = reader_tile(file->reader).count, room = n_chains * least(width, file->count);
+    struct buffer buffers[SERIES_COUNT], *end = buffers;
     for (int s = 0; s < SERIES_COUNT; s++) {
-        if (series & SERIES_BIT(s))
-            scan.own[s] = allocate(room * series_length(s, info->side), sizeof(union ising_value));
-        if (mirrors_overlaps && series & FIELD_SERIES & SERIES_BIT(s))
-            scan.partner[s] = allocate(room, sizeof(union ising_value));
+        if (!(series & SERIES_BIT(s)))
+            continue;
+        *end = (struct buffer){s, .length = series_length(s, file->info->side)};
+        end->own = allocate_unset(room * end->length, sizeof *end->own);
+        if (mirrors_overlaps && FIELD_SERIES & SERIES_BIT(s))
+            end->partner = allocate_unset(room, sizeof *end->partner);
+        end++;
     }
-    uint64_t end = scan.file->first + scan.file->count;
-    for (struct block block = {0}; block.chain < info->n_chains; block.chain += block.n_chains) {
-        block.n_chains =
-            least(next_multiple(block.chain, tile.n_chains, info->n_chains) - block.chain, band);
-        for (block.first = scan.file->first; block.first < end; block.first += block.count) {
-            block.count = next_multiple(block.first, tile.count, end) - block.first;
-            visit_block(&scan, block);
-        }
+    for (size_t c = 0; c < n_chains; c++)
+        memset(scan->digests + slots[c].offset, 0, slots[c].bytes);
+    struct block block = {(size_t)(slots->member - file->members), n_chains, file->first, 0};
+    for (uint64_t last = file->first + file->count; block.first < last;
+         block.first += block.count) {
+        block.count = next_multiple(block.first, width, last) - block.first;
+        record_block(scan, slots, block, buffers, end);
     }
-    for (int s = 0; s < SERIES_COUNT; s++) {
-        free(scan.own[s]);
-        free(scan.partner[s]);
+    for (const struct buffer *buffer = buffers; buffer < end; buffer++) {
+        free(buffer->own);
+        free(buffer->partner);
     }
-    reader_rest(scan.file->reader);
+    size_t unread;
+#pragma omp atomic capture
+    unread = scan->unread[file - scan->pool->files] -= n_chains;
+    if (unread == 0)
+        reader_rest(file->reader);
 }
 
-void pool_scan(const struct pool *pool, unsigned series,
-               size_t (*band)(const struct pool *, const struct pool_file *),
-               void (*visit)(void *context, const struct piece *piece), void *context)
+static void gather_set(const struct scan *scan, size_t set)
 {
-    for (const struct pool_file *file = pool->files; file < pool->files + pool->n_files; file++)
-        if (file->count)
-            scan_file((struct scan){pool, file, .visit = visit, .context = context},
-                      series & file->info->series, band ? band(pool, file) : SIZE_MAX);
+    for (const struct slot *slot = scan->slots; slot < scan->slots + scan->n_slots; slot++) {
+        if (scan->set_of_point[slot->member->point] != set || !slot->bytes)
+            continue;
+        struct piece chain = whole_chain(scan, slot);
+        scan->scanner.gather(scan->scanner.context, &chain, scan->digests + slot->offset);
+    }
+}
+
+void pool_scan(const struct pool *pool, struct scanner scanner)
+{
+    SCOPED struct slot *slots = allocate_unset(pool->n_chains, sizeof *slots);
+    SCOPED struct band *bands = allocate_unset(pool->n_chains, sizeof *bands);
+    SCOPED size_t *unread = allocate(pool->n_files, sizeof *unread);
+    SCOPED uint8_t *sets = allocate(pool->n_points, sizeof *sets);
+    for (size_t f = 0; f < pool->n_files; f++)
+        unread[f] = pool->files[f].info->n_chains;
+    for (size_t p = 1; p < pool->n_points; p++)
+        sets[p] =
+            (sets[p - 1] + !!point_compare(&pool->points[p - 1], &pool->points[p])) % POINT_SETS;
+    size_t n_sets = least(pool->n_points, POINT_SETS);
+    uint64_t at_hand = host_limits_free_bytes((uint64_t)omp_get_max_threads() - 1);
+    struct scan scan = {pool,
+                        scanner,
+                        clamped(at_hand / 4, 1, MOST_ROUND_BYTES),
+                        pool->files,
+                        .unread = unread,
+                        sets,
+                        slots,
+                        bands};
+    while (plan_round(&scan)) {
+#pragma omp parallel if (pool->n_chains > 1)
+        {
+#pragma omp for schedule(dynamic)
+            for (size_t b = 0; b < scan.n_bands; b++)
+                record_band(&scan, &slots[bands[b].first], bands[b].count);
+#pragma omp for schedule(dynamic) nowait
+            for (size_t set = 0; set < n_sets; set++)
+                gather_set(&scan, set);
+        }
+    }
+    free(scan.digests);
 }

@@ -10,7 +10,6 @@
 #include <string.h>
 
 #define QUENCH_BLOCKS 64
-#define VALUES_IN_MEMORY (1 << 22)
 /* Domains grow by a power law once they are past the lattice spacing, until they feel the size. */
 #define GROWTH_FROM_SWEEP 10
 #define GROWTH_FROM_LENGTH 3.0
@@ -64,36 +63,49 @@ static struct history history_for(const struct point *point)
                             allocate(n_blocks * point->shortest, size * sizeof(double))};
 }
 
-/* Each sample weighs the same, whatever its replicas. Totals stay whole numbers here, so that
- * chains which are all alike give no error bar. */
-static void record_piece(void *context, const struct piece *piece)
+/* The digest of a chain is its own record at each time. */
+static size_t count_values(const struct quench_scan *scan, const struct piece *chain)
+{
+    const struct history *history = &scan->histories[chain->member->point];
+    return history->n_times * history->record_size;
+}
+
+static size_t digest_bytes(const void *context, const struct piece *chain)
+{
+    return count_values(context, chain) * sizeof(double);
+}
+
+/* Totals stay whole numbers here, so that chains which are all alike give no error bar. */
+static void record_piece(const void *context, const struct piece *piece, void *digest)
 {
     const struct quench_scan *scan = context;
-    const struct member *member = piece->member;
-    const struct history *history = &scan->histories[member->point];
-    bool has_samples = piece->point->n_samples > 1;
-    size_t block = (has_samples ? member->joint_sample : member->unit) % history->n_blocks;
-    double weight = has_samples ? 1.0 / scan->pool->sample_chains[member->sample] : 1;
+    const struct history *history = &scan->histories[piece->member->point];
     for (size_t k = 0; k < piece->count && piece->first + k < history->n_times; k++) {
-        double *record = history_record(history, block, piece->first + k);
-        double magnetization = (double)piece->of[SERIES_MAGNETIZATION][k].total;
-        record[RECORD_WEIGHT] += weight;
-        record[RECORD_E] += weight * piece_energy(piece, k);
-        record[RECORD_M] += weight * magnetization;
-        record[RECORD_ABS_M] += weight * fabs(magnetization);
+        double *record = (double *)digest + (piece->first + k) * history->record_size;
+        record[RECORD_WEIGHT] = 1;
+        record[RECORD_E] = piece_energy(piece, k);
+        record[RECORD_M] = (double)piece->of[SERIES_MAGNETIZATION][k].total;
+        record[RECORD_ABS_M] = fabs(record[RECORD_M]);
         for (int i = 0; i < N_APPENDED; i++)
-            record[RECORD_APPENDED + i] += weight * piece_appended(piece, k, i);
+            record[RECORD_APPENDED + i] = piece_appended(piece, k, i);
         const union ising_value *sums = piece->of[SERIES_CORRELATION] + k * history->n_distances;
         for (size_t r = 0; r < history->n_distances; r++)
-            record[RECORD_CORRELATION + r] += weight * (double)sums[r].total;
+            record[RECORD_CORRELATION + r] = (double)sums[r].total;
     }
 }
 
-static size_t affordable_band(const struct pool *pool, const struct pool_file *file)
+/* Each sample weighs the same, whatever its replicas. */
+static void gather_chain(void *context, const struct piece *chain, const void *digest)
 {
-    (void)pool;
-    return VALUES_IN_MEMORY / (series_length(SERIES_CORRELATION, file->info->side) * file->count) +
-           1;
+    const struct quench_scan *scan = context;
+    const struct member *member = chain->member;
+    const struct history *history = &scan->histories[member->point];
+    bool has_samples = chain->point->n_samples > 1;
+    size_t block = (has_samples ? member->joint_sample : member->unit) % history->n_blocks;
+    double weight = has_samples ? 1.0 / scan->pool->sample_chains[member->sample] : 1;
+    double *sums = history_record(history, block, 0);
+    for (size_t i = 0, count = count_values(scan, chain); i < count; i++)
+        sums[i] += weight * ((const double *)digest)[i];
 }
 
 /* Fills means[j] with the record's means per site without block j, and means[n_blocks] with all. */
@@ -208,8 +220,8 @@ struct table quench_table(const struct pool *pool, bool keep_deviations)
         scan.histories[p] = history_for(&pool->points[p]);
         most_rows += scan.histories[p].n_times;
     }
-    pool_scan(pool, quantity_series() | SERIES_BIT(SERIES_CORRELATION), affordable_band,
-              record_piece, &scan);
+    pool_scan(pool, (struct scanner){quantity_series() | SERIES_BIT(SERIES_CORRELATION), &scan,
+                                     digest_bytes, record_piece, gather_chain});
 
     struct table table = {.is_quench = true, .rows = allocate(most_rows, sizeof *table.rows)};
     for (size_t p = 0; p < pool->n_points; p++) {

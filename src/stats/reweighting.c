@@ -11,11 +11,13 @@
 
 /* In standard deviations of a run's energy. Shifting its mean by one leaves exp(-1) of the
  * statistics. A bin stands at the mean energy of its content, which misstates the effect of a
- * shift by only (bin width)^2 / 12 = 3e-4 of itself. */
+ * shift by only (bin width)^2 / 12 = 3e-4 of itself, and joining the bins of different runs makes
+ * that 4e-4. */
 #define REACH_OUTSIDE 1.0
 #define REACH_BETWEEN 1.5
 #define HISTOGRAM_REACH 6
 #define BINS_PER_SIGMA 16
+#define JOINED_WIDTHS 0.5 /* bins that lie within so much of their width become one */
 
 #define RUN_BINS ((size_t)2 * HISTOGRAM_REACH * BINS_PER_SIGMA)
 #define MOST_BLOCKS 64
@@ -23,16 +25,18 @@
 #define NEGLIGIBLE_LOG (-40)
 #define MAX_NEWTON_STEPS 100
 
-/* Each run has RUN_BINS bins of its own, and a bin has n_blocks + 1 moments. They are first sums
- * over one jackknife block. Once solved, moments j < n_blocks leave out block j and are scaled so
- * that the weight of the last, whole one applies to them too. */
+/* A bin has n_blocks + 1 moments. At first each run has RUN_BINS bins of its own, with sums over
+ * each jackknife block. Once they are joined, moments j < n_blocks leave out block j; and once
+ * solved, they are scaled so that the weight of the last, whole one applies to them too. */
 struct reweighting {
     struct blocking blocking;
     struct quantities origin;
     struct point point; /* with the series that all runs have */
+    size_t n_bins;
     struct moments *moments;
     double *energy; /* of each bin, less the origin's */
     double *log_denominator;
+    double (*counts)[MOST_BLOCKS + 1]; /* of each run, in each jackknife sample */
 };
 
 /* The run of a row within its curve. */
@@ -92,73 +96,169 @@ static void prepare(struct curve *curve, size_t most_blocks)
     curve->beta_high = last->point.chain.beta + REACH_OUTSIDE / energy_width(last);
     curve->step = curve->scale / 50;
     curve->n_deviations = reweighting->blocking.n_blocks;
-    size_t n_bins = curve->n_rows * RUN_BINS;
-    reweighting->moments = allocate(n_bins * (curve->n_deviations + 1), sizeof(struct moments));
-    reweighting->energy = allocate(n_bins, sizeof(double));
-    reweighting->log_denominator = allocate(n_bins, sizeof(double));
+    reweighting->n_bins = curve->n_rows * RUN_BINS;
+    reweighting->moments =
+        allocate(reweighting->n_bins * (curve->n_deviations + 1), sizeof(struct moments));
+    reweighting->counts = allocate(curve->n_rows, sizeof *reweighting->counts);
 }
 
-static void record_values(const struct destination *to, size_t block,
+static const struct destination *destination_of(const struct histogram_scan *scan,
+                                                const struct piece *piece)
+{
+    return &scan->destinations[scan->table->row_of_point[piece->member->point]];
+}
+
+/* Of measurement k of a chain. */
+static size_t block_at(const struct destination *to, const struct piece *piece, uint64_t k)
+{
+    return block_of(piece->point, piece->member, (double)k * (1 / (double)piece->file->count),
+                    to->curve->n_deviations);
+}
+
+/* The digest of a chain is a histogram for each block that it reaches into. */
+static size_t count_blocks(const struct destination *to, const struct piece *chain)
+{
+    return to->curve ? block_at(to, chain, chain->count - 1) - block_at(to, chain, 0) + 1 : 0;
+}
+
+static size_t digest_bytes(const void *context, const struct piece *chain)
+{
+    return count_blocks(destination_of(context, chain), chain) * RUN_BINS * sizeof(struct moments);
+}
+
+static void record_values(const struct destination *to, struct moments *histogram,
                           const struct quantities *values, double weight)
 {
-    const struct reweighting *reweighting = to->curve->reweighting;
     double place =
         (values->of[QUANTITY_E] - to->mean_e) * to->bins_per_e + HISTOGRAM_REACH * BINS_PER_SIGMA;
-    size_t bin = to->run * RUN_BINS + (place < 0 ? 0 : (size_t)fmin(place, RUN_BINS - 1));
-    moments_record(bin_moments(reweighting, bin) + block, values, &reweighting->origin, weight,
-                   ~0U);
+    size_t bin = place < 0 ? 0 : place < RUN_BINS ? (size_t)place : RUN_BINS - 1;
+    moments_record(&histogram[bin], values, &to->curve->reweighting->origin, weight, ~0U);
 }
 
 /* A measurement counts by how independent it is. Under flips it shares its weight with its mirror
  * image, which has another energy. */
-static void record_piece(void *context, const struct piece *piece)
+static void record_piece(const void *context, const struct piece *piece, void *digest)
 {
     const struct histogram_scan *scan = context;
-    const struct member *member = piece->member;
-    const struct destination *to = &scan->destinations[scan->table->row_of_point[member->point]];
-    if (!to->curve)
-        return;
+    const struct destination *to = destination_of(scan, piece);
     const struct point *point = piece->point;
-    double worth = 0.5 / scan->table->point_taus[member->point];
+    double worth = 0.5 / scan->table->point_taus[piece->member->point];
     double per_site = 1 / (double)site_count(point->side);
-    double per_measurement = 1 / (double)piece->file->count;
+    size_t first_block = block_at(to, piece, 0);
     for (size_t k = 0; k < piece->count; k++) {
-        size_t block = block_of(point, member, (double)(piece->first + k) * per_measurement,
-                                to->curve->reweighting->blocking.n_blocks);
+        struct moments *histogram =
+            (struct moments *)digest +
+            (block_at(to, piece, piece->first + k) - first_block) * RUN_BINS;
         struct quantities values = piece_quantities(piece, k, per_site);
         double field_energy = field_energy_of(piece->of, k, point);
         double mirror = piece->file->info->flip_every && point->chain.h != 0
                             ? mirror_weight(field_energy, point->chain.beta)
                             : 0;
-        record_values(to, block, &values, worth * (1 - mirror));
+        record_values(to, histogram, &values, worth * (1 - mirror));
         if (mirror == 0)
             continue;
         values.of[QUANTITY_E] -= 2 * field_energy * per_site;
         values.of[QUANTITY_M] *= -1;
-        record_values(to, block, &values, worth * mirror);
+        record_values(to, histogram, &values, worth * mirror);
     }
 }
 
-/* Leaves each block out in turn. */
-static void form_jackknife_samples(const struct curve *curve)
+static void gather_chain(void *context, const struct piece *chain, const void *digest)
 {
-    const struct reweighting *reweighting = curve->reweighting;
-    size_t n_blocks = reweighting->blocking.n_blocks;
-    for (size_t bin = 0; bin < curve->n_rows * RUN_BINS; bin++) {
-        struct moments *moments = bin_moments(reweighting, bin), total = {0};
-        for (size_t j = 0; j < n_blocks; j++)
-            moments_add(&total, &moments[j], 1);
-        if (total.count == 0)
-            continue;
-        reweighting->energy[bin] =
-            total.sum[QUANTITY_E] / total.count * (double)site_count(curve->side);
-        for (size_t j = 0; j <= n_blocks; j++) {
-            struct moments rest = total;
-            moments_add(&rest, &moments[j], -1);
-            /* Less than this is what rounding leaves of a bin with nothing else in it. */
-            moments[j] = rest.count > 1e-9 * total.count ? rest : (struct moments){0};
+    const struct destination *to = destination_of(context, chain);
+    const struct reweighting *reweighting = to->curve->reweighting;
+    const struct moments *from = digest;
+    size_t n_blocks = reweighting->blocking.n_blocks, first = block_at(to, chain, 0);
+    for (size_t block = first, end = first + count_blocks(to, chain); block < end; block++) {
+        double count = 0;
+        for (size_t bin = 0; bin < RUN_BINS; bin++, from++) {
+            if (from->count == 0)
+                continue;
+            struct moments *moments = bin_moments(reweighting, to->run * RUN_BINS + bin);
+            moments_add(&moments[block], from, 1);
+            moments_add(&moments[n_blocks], from, 1);
+            count += from->count;
+        }
+        for (size_t sample = 0; sample <= n_blocks; sample++)
+            reweighting->counts[to->run][sample] += sample == block ? 0 : count;
+    }
+}
+
+/* A bin of one run that is not empty. */
+struct own_bin {
+    double energy, width;
+    const struct moments *moments;
+};
+
+static double energy_of(const struct curve *curve, const struct moments *bin)
+{
+    const struct moments *whole = &bin[curve->n_deviations];
+    return whole->sum[QUANTITY_E] / whole->count * (double)site_count(curve->side);
+}
+
+static int compare_energies(const void *left, const void *right)
+{
+    const struct own_bin *a = left, *b = right;
+    return a->energy != b->energy ? (a->energy > b->energy) - (a->energy < b->energy)
+                                  : (a->moments > b->moments) - (a->moments < b->moments);
+}
+
+/* Sorts the bins, and notes where each joint one begins among them. Returns the number of those. */
+static size_t group_bins(const struct curve *curve, struct own_bin *own, size_t *firsts)
+{
+    size_t n_own = 0, n_joint = 0;
+    for (size_t bin = 0; bin < curve->reweighting->n_bins; bin++) {
+        const struct moments *moments = bin_moments(curve->reweighting, bin);
+        double width = energy_width(curve->rows[bin / RUN_BINS]) / BINS_PER_SIGMA;
+        if (moments[curve->n_deviations].count > 0)
+            own[n_own++] = (struct own_bin){energy_of(curve, moments), width, moments};
+    }
+    qsort(own, n_own, sizeof *own, compare_energies);
+    double narrowest = 0;
+    for (size_t i = 0; i < n_own; i++) {
+        narrowest = fmin(narrowest, own[i].width);
+        if (i == 0 || own[i].energy - own[firsts[n_joint - 1]].energy > JOINED_WIDTHS * narrowest) {
+            firsts[n_joint++] = i;
+            narrowest = own[i].width;
         }
     }
+    firsts[n_joint] = n_own;
+    return n_joint;
+}
+
+static void leave_out_each_block(struct moments *bin, size_t n_blocks)
+{
+    for (size_t j = 0; j < n_blocks; j++) {
+        struct moments rest = bin[n_blocks];
+        moments_add(&rest, &bin[j], -1);
+        /* Less than this is what rounding leaves of a bin with nothing else in it. */
+        bin[j] = rest.count > 1e-9 * bin[n_blocks].count ? rest : (struct moments){0};
+    }
+}
+
+/* The weight of a measurement depends only on its energy, and not on its run. So the work that
+ * follows need not grow with the number of runs that overlap. */
+static void join_bins(const struct curve *curve)
+{
+    struct reweighting *reweighting = curve->reweighting;
+    SCOPED struct own_bin *own = allocate(reweighting->n_bins, sizeof *own);
+    SCOPED size_t *firsts = allocate(reweighting->n_bins + 1, sizeof *firsts);
+    size_t n_bins = group_bins(curve, own, firsts), n_blocks = curve->n_deviations;
+    struct moments *of_runs = reweighting->moments;
+    reweighting->n_bins = n_bins;
+    reweighting->moments = allocate(n_bins * (n_blocks + 1), sizeof(struct moments));
+    reweighting->energy = allocate(n_bins, sizeof(double));
+    reweighting->log_denominator = allocate(n_bins, sizeof(double));
+#pragma omp parallel for schedule(dynamic, BINS_PER_SIGMA)
+    for (size_t bin = 0; bin < n_bins; bin++) {
+        struct moments *joint = bin_moments(reweighting, bin);
+        for (size_t i = firsts[bin]; i < firsts[bin + 1]; i++)
+            for (size_t j = 0; j <= n_blocks; j++)
+                moments_add(&joint[j], &own[i].moments[j], 1);
+        reweighting->energy[bin] = energy_of(curve, joint);
+        leave_out_each_block(joint, n_blocks);
+    }
+    free(of_runs);
 }
 
 /* The free energies of the runs of a curve. With g_k = ln(count_k / Z_k), a measurement of energy E
@@ -166,34 +266,48 @@ static void form_jackknife_samples(const struct curve *curve)
  * for which these add up to each run's count. That is the minimum of a convex function. */
 struct solver {
     const struct curve *curve;
-    double *g, *shares, *log_denominator;
-    gsl_vector *excess;
+    double *g, *log_denominator;
     gsl_matrix *hessian; /* as its Cholesky factor */
 };
 
-/* Fills the shares of the runs in a bin, and returns the logarithm of its denominator. */
-static double share_bin(const struct solver *solver, size_t bin)
+/* The shares of the runs in a bin. Outside [first, end) they are negligible. */
+struct shares {
+    size_t first, end;
+    double *of;
+};
+
+/* Returns the logarithm of the bin's denominator. */
+static double share_bin(const struct solver *solver, size_t bin, struct shares *shares)
 {
     const struct curve *curve = solver->curve;
-    double energy = curve->reweighting->energy[bin], sum = 0;
-    double own = solver->g[bin / RUN_BINS] - curve->rows[bin / RUN_BINS]->point.chain.beta * energy;
-    for (size_t k = 0; k < curve->n_rows; k++) {
-        double exponent = solver->g[k] - curve->rows[k]->point.chain.beta * energy - own;
-        sum += solver->shares[k] = exponent > NEGLIGIBLE_LOG ? exp(exponent) : 0;
+    double energy = curve->reweighting->energy[bin], highest = -INFINITY, sum = 0;
+    double *of = shares->of;
+    size_t first = 0, end = curve->n_rows;
+    for (size_t k = first; k < end; k++) {
+        of[k] = solver->g[k] - curve->rows[k]->point.chain.beta * energy;
+        highest = of[k] > highest ? of[k] : highest;
     }
-    for (size_t k = 0; k < curve->n_rows; k++)
-        solver->shares[k] /= sum;
-    return own + log(sum);
+    while (of[first] - highest < NEGLIGIBLE_LOG)
+        first++;
+    while (of[end - 1] - highest < NEGLIGIBLE_LOG)
+        end--;
+    for (size_t k = first; k < end; k++)
+        sum += of[k] = exp(of[k] - highest);
+    for (size_t k = first; k < end; k++)
+        of[k] /= sum;
+    *shares = (struct shares){first, end, of};
+    return highest + log(sum);
 }
 
-static void add_to_hessian(const struct solver *solver, double count)
+/* Only the lower triangle is used. */
+static void add_to_hessian(gsl_matrix *hessian, struct shares shares, double count)
 {
-    size_t n = solver->curve->n_rows;
-    for (size_t k = 0; k < n; k++) {
-        double *line = gsl_matrix_ptr(solver->hessian, k, 0), expected = count * solver->shares[k];
+    for (size_t k = shares.first; k < shares.end; k++) {
+        double *line = gsl_matrix_ptr(hessian, k, 0), expected = count * shares.of[k];
         line[k] += expected;
-        for (size_t l = 0; expected > 0 && l < n; l++)
-            line[l] -= expected * solver->shares[l];
+#pragma omp simd
+        for (size_t l = shares.first; l <= k; l++)
+            line[l] -= expected * shares.of[l];
     }
 }
 
@@ -203,20 +317,23 @@ static bool solve(const struct solver *solver, size_t sample)
 {
     const struct curve *curve = solver->curve;
     bool is_whole = sample == curve->n_deviations;
+    SCOPED double *room = allocate(2 * curve->n_rows, sizeof *room);
+    struct shares shares = {.of = room + curve->n_rows};
+    gsl_vector excess = gsl_vector_view_array(room, curve->n_rows).vector;
     for (int step = 0; step < MAX_NEWTON_STEPS; step++) {
-        gsl_vector_set_zero(solver->excess);
+        for (size_t k = 0; k < curve->n_rows; k++)
+            excess.data[k] = -curve->reweighting->counts[k][sample];
         if (is_whole)
             gsl_matrix_set_zero(solver->hessian);
-        for (size_t bin = 0; bin < curve->n_rows * RUN_BINS; bin++) {
+        for (size_t bin = 0; bin < curve->reweighting->n_bins; bin++) {
             double count = bin_moments(curve->reweighting, bin)[sample].count;
             if (count == 0)
                 continue;
-            solver->log_denominator[bin] = share_bin(solver, bin);
-            solver->excess->data[bin / RUN_BINS] -= count;
-            for (size_t k = 0; k < curve->n_rows; k++)
-                solver->excess->data[k] += count * solver->shares[k];
+            solver->log_denominator[bin] = share_bin(solver, bin, &shares);
+            for (size_t k = shares.first; k < shares.end; k++)
+                excess.data[k] += count * shares.of[k];
             if (is_whole)
-                add_to_hessian(solver, count);
+                add_to_hessian(solver->hessian, shares, count);
         }
         if (is_whole) {
             /* Only differences of g matter; this holds the first in place. */
@@ -224,12 +341,12 @@ static bool solve(const struct solver *solver, size_t sample)
             if (gsl_linalg_cholesky_decomp1(solver->hessian))
                 break;
         }
-        gsl_linalg_cholesky_svx(solver->hessian, solver->excess);
-        double largest = fmax(gsl_vector_max(solver->excess), -gsl_vector_min(solver->excess));
+        gsl_linalg_cholesky_svx(solver->hessian, &excess);
+        double largest = fmax(gsl_vector_max(&excess), -gsl_vector_min(&excess));
         if (largest < 1e-8)
             return true;
         for (size_t k = 0; k < curve->n_rows; k++)
-            solver->g[k] -= solver->excess->data[k] / fmax(1, largest);
+            solver->g[k] -= excess.data[k] / fmax(1, largest);
     }
     return false;
 }
@@ -247,34 +364,35 @@ static void guess_free_energies(const struct curve *curve, double *g)
     }
 }
 
+static bool solve_sample(const struct solver *whole, size_t sample)
+{
+    const struct curve *curve = whole->curve;
+    const struct reweighting *reweighting = curve->reweighting;
+    SCOPED double *g = allocate(curve->n_rows + reweighting->n_bins, sizeof *g);
+    memcpy(g, whole->g, curve->n_rows * sizeof *g);
+    struct solver solver = {curve, g, g + curve->n_rows, whole->hessian};
+    bool is_solved = solve(&solver, sample);
+    for (size_t bin = 0; bin < reweighting->n_bins; bin++) {
+        struct moments *moments = bin_moments(reweighting, bin) + sample, scaled = {0};
+        if (moments->count > 0)
+            moments_add(&scaled, moments,
+                        exp(whole->log_denominator[bin] - solver.log_denominator[bin]));
+        *moments = scaled;
+    }
+    return is_solved;
+}
+
 static bool solve_curve(const struct curve *curve)
 {
-    const struct reweighting *reweighting = curve->reweighting;
-    size_t n = curve->n_rows, n_bins = n * RUN_BINS;
-    SCOPED double *whole = allocate(3 * n + n_bins, sizeof *whole);
-    struct solver solver = {curve,
-                            whole,
-                            whole + 2 * n,
-                            reweighting->log_denominator,
-                            gsl_vector_alloc(n),
-                            gsl_matrix_alloc(n, n)};
-    guess_free_energies(curve, whole);
+    SCOPED double *g = allocate(curve->n_rows, sizeof *g);
+    struct solver solver = {curve, g, curve->reweighting->log_denominator,
+                            gsl_matrix_alloc(curve->n_rows, curve->n_rows)};
+    guess_free_energies(curve, g);
     bool is_solved = solve(&solver, curve->n_deviations);
-
-    solver.g = whole + n;
-    solver.log_denominator = whole + 3 * n;
-    for (size_t j = 0; is_solved && j < curve->n_deviations; j++) {
-        memcpy(solver.g, whole, n * sizeof *whole);
-        is_solved = solve(&solver, j);
-        for (size_t bin = 0; bin < n_bins; bin++) {
-            struct moments *moments = bin_moments(reweighting, bin) + j, scaled = {0};
-            if (moments->count > 0)
-                moments_add(&scaled, moments,
-                            exp(reweighting->log_denominator[bin] - solver.log_denominator[bin]));
-            *moments = scaled;
-        }
-    }
-    gsl_vector_free(solver.excess);
+    size_t n_samples = is_solved ? curve->n_deviations : 0;
+#pragma omp parallel for schedule(dynamic) reduction(&& : is_solved)
+    for (size_t j = 0; j < n_samples; j++)
+        is_solved = is_solved && solve_sample(&solver, j);
     gsl_matrix_free(solver.hessian);
     return is_solved;
 }
@@ -295,10 +413,11 @@ bool reweighting_attach(struct curve *curves, size_t count, const struct pool *p
                 curve, k, curve->rows[k]->of[OBS_E].value,
                 BINS_PER_SIGMA * (double)site_count(curve->side) / energy_width(curve->rows[k])};
     }
-    pool_scan(pool, quantity_series() & series_possible(0), NULL, record_piece,
-              &(struct histogram_scan){table, destinations});
+    struct histogram_scan scan = {table, destinations};
+    pool_scan(pool, (struct scanner){quantity_series() & series_possible(0), &scan, digest_bytes,
+                                     record_piece, gather_chain});
     for (const struct curve *curve = curves; curve < curves + count; curve++) {
-        form_jackknife_samples(curve);
+        join_bins(curve);
         if (!solve_curve(curve))
             return error_set(error,
                              "the energy histograms of L = %d from T = %g to %g do not overlap "
@@ -315,13 +434,12 @@ void reweighting_free(struct curve *curve)
     free(curve->reweighting->moments);
     free(curve->reweighting->energy);
     free(curve->reweighting->log_denominator);
+    free(curve->reweighting->counts);
     free(curve->reweighting);
 }
 
 static double log_weight(const struct reweighting *reweighting, size_t bin, double beta)
 {
-    if (bin_moments(reweighting, bin)[reweighting->blocking.n_blocks].count == 0)
-        return -INFINITY;
     return -beta * reweighting->energy[bin] - reweighting->log_denominator[bin];
 }
 
@@ -329,11 +447,12 @@ struct observables reweighting_evaluate(const struct curve *curve, double beta,
                                         struct observables *deviations)
 {
     const struct reweighting *reweighting = curve->reweighting;
-    size_t n_blocks = curve->n_deviations, n_bins = curve->n_rows * RUN_BINS;
+    size_t n_blocks = curve->n_deviations, n_bins = reweighting->n_bins;
     size_t first = deviations ? 0 : n_blocks;
     double highest = -INFINITY;
     for (size_t bin = 0; bin < n_bins; bin++)
-        highest = fmax(highest, log_weight(reweighting, bin, beta));
+        if (log_weight(reweighting, bin, beta) > highest)
+            highest = log_weight(reweighting, bin, beta);
     struct moments sums[MOST_BLOCKS + 1] = {0};
     for (size_t bin = 0; bin < n_bins; bin++) {
         double exponent = log_weight(reweighting, bin, beta) - highest;

@@ -4,12 +4,14 @@
 
 #include "stats/observables.h"
 
-/* All quantities are less the origin of the chain's sample. */
+#define TIME_BLOCKS 128 /* of a point with one sample, over all its units */
+
 struct trace {
+    struct quantities origin; /* the first measurement, which is taken off all that follows */
     uint64_t length, bin_width;
-    size_t n_bins;    /* whole ones; bins[n_bins] takes what is left over */
+    size_t n_bins;    /* whole ones; what is left over counts only in the blocks */
     size_t late_from; /* the bin at which the second half begins */
-    double first[FLUCTUATING_COUNT];
+    double early_squares[FLUCTUATING_COUNT], late_squares[FLUCTUATING_COUNT];
     double late_lowest[FLUCTUATING_COUNT], late_highest[FLUCTUATING_COUNT];
     int64_t bond_energy; /* the latest */
     uint64_t changes;    /* of the bond energy, from one measurement to the next */
@@ -19,14 +21,24 @@ struct trace {
     struct {
         double sum, absolute, squares;
     } flip_cost;
-    struct moments bins[];
+
+    unsigned quantities; /* the set of those that are not always zero */
+    size_t bin, in_bin;  /* the one that is filling, and its measurements so far */
+    struct moments filling;
+    size_t bin_size; /* how many of the quantities a bin has a sum of */
+    double *bins;
+    /* Its share of the point's TIME_BLOCKS or, among several samples, one for the whole chain. */
+    size_t first_block, n_blocks;
+    struct moments blocks[];
 };
 
-/* How many bins each of a point's chains gets at most: fewer where there are many chains. */
-size_t trace_most_bins(const struct point *point);
+static inline double trace_bin_sum(const struct trace *trace, size_t bin, enum quantity quantity)
+{
+    return trace->bins[bin * trace->bin_size + quantity];
+}
 
-/* For free(). */
-struct trace *trace_create(const struct point *point, uint64_t length);
-void trace_record(struct trace *trace, const struct piece *piece, const struct quantities *origin);
+/* A trace is the digest of a scanner: see pool.h. These take no context. */
+size_t trace_bytes(const void *context, const struct piece *chain);
+void trace_record(const void *context, const struct piece *piece, void *digest);
 
 #endif
