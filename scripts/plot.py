@@ -4,8 +4,6 @@
 from __future__ import annotations
 
 import argparse
-import csv
-import io
 import json
 import math
 import os
@@ -29,6 +27,7 @@ except ImportError as missing:
     sys.exit(2)
 
 Record = dict[str, Any]
+Columns = NDArray[Any]  # with a named field for each
 Arguments = argparse.Namespace
 
 LABELS = {
@@ -79,6 +78,9 @@ SPIN_COLOURS = ListedColormap(["#1d3557", "#f6e7c1"])
 MOST_CHAINS = 6
 MOST_FRAMES = 5
 MOST_STROKES = 2000
+MOST_BAND_STEPS = 500
+MOST_LABELS = 10
+MOST_MARKERS = 5000  # in a panel; more would only hide each other
 
 
 def fail(message: str) -> NoReturn:
@@ -99,12 +101,12 @@ def ask_ising(arguments: Arguments, *command: str) -> str:
     return done.stdout
 
 
-def summary_rows(arguments: Arguments) -> list[Record]:
-    rows = csv.DictReader(io.StringIO(ask_ising(arguments, "summary", "--csv")))
-    return [
-        {name: text if name == "status" else float(text or "nan") for name, text in row.items()}
-        for row in rows
-    ]
+def summary_columns(arguments: Arguments) -> Columns:
+    header, *lines = ask_ising(arguments, "summary", "--csv").splitlines()
+    if not lines or ",quench," in lines[0]:
+        fail("these files hold no averages over time; for a quench, use the picture 'quench'")
+    kinds = [(name, "U16" if name == "status" else "f8") for name in header.split(",")]
+    return np.loadtxt(lines, kinds, delimiter=",", ndmin=1)
 
 
 def floats(values: Any) -> NDArray[np.float64]:
@@ -152,47 +154,78 @@ def with_error(fit: Record, name: str) -> str:
     return f"{value:.{digits}f}({error * 10**digits:.0f})"
 
 
-def draw_points(axes: Axes, rows: Sequence[Record], x: str, name: str, colour: Any) -> None:
+def draw_points(axes: Axes, rows: Columns, x: str, name: str, colour: Any) -> None:
     """Error bars, with hollow markers for the rows that are not `ok`."""
     for trusted in (True, False):
-        some = [row for row in rows if (row["status"] == "ok") == trusted]
-        values, errors = column(some, name), np.nan_to_num(column(some, f"{name}_err"))
+        some = rows[(rows["status"] == "ok") == trusted]
         face = colour if trusted else "white"
-        axes.errorbar(column(some, x), values, errors, fmt="o", color=colour, mfc=face)
+        axes.errorbar(some[x], some[name], errors_of(some, name), fmt="o", color=colour, mfc=face)
+
+
+def draw_crowd(axes: Axes, rows: Columns, x: str, name: str, colour: Any, label: str) -> None:
+    """A line that is dotted where rows are not `ok`, in a band that covers all their error bars."""
+    values, errors = rows[name], errors_of(rows, name)
+    trusted = np.where(rows["status"] == "ok", values, np.nan)
+    axes.plot(rows[x], trusted, color=colour, lw=0.8, label=label)
+    axes.plot(rows[x], values, ":", color=colour, lw=0.8)
+    firsts = np.arange(0, rows.size, math.ceil(rows.size / MOST_BAND_STEPS))
+    lasts = np.append(firsts[1:], rows.size) - 1
+    low, high = np.fmin.reduceat(values - errors, firsts), np.fmax.reduceat(values + errors, firsts)
+    ends = rows[x][np.column_stack([firsts, lasts]).ravel()]
+    axes.fill_between(ends, low.repeat(2), high.repeat(2), color=colour, alpha=0.25, lw=0)
+
+
+def errors_of(rows: Columns, name: str) -> NDArray[np.float64]:
+    has_errors = f"{name}_err" in (rows.dtype.names or ())
+    return np.nan_to_num(rows[f"{name}_err"]) if has_errors else np.zeros(rows.size)
+
+
+def split_into_curves(rows: Columns, x: str) -> dict[str, Columns]:
+    """By label, each in the order of x."""
+    others = [name for name in PARAMETERS if name != x]
+    rows = rows[np.lexsort([rows[name] for name in (x, *reversed(others))])]
+    curves = np.split(rows, np.flatnonzero(rows[others][1:] != rows[others][:-1]) + 1)
+    return dict(zip(describe([curve[0] for curve in curves], others), curves, strict=True))
 
 
 def draw_observables(arguments: Arguments) -> list[Axes]:
     """averages with error bars, against T"""
-    rows = summary_rows(arguments)
-    if not rows or any(row["status"] == "quench" for row in rows):
-        fail("these files hold no averages over time; for a quench, use the picture 'quench'")
-    varies = {name for name in PARAMETERS if len({row[name] for row in rows}) > 1}
-    x = next((name for name in PARAMETERS[1:] if name in varies), "T")
-    rows.sort(key=lambda row: [row[name] for name in sorted(PARAMETERS, key=x.__eq__)])
-    labels = describe(rows, [name for name in PARAMETERS if name != x])
+    rows = summary_columns(arguments)
+    known = [name for name in rows.dtype.names or () if name != "status"]
+    x = next((name for name in PARAMETERS[1:] if np.ptp(rows[name]) > 0), "T")
+    curves = split_into_curves(rows, x)
     # At h = 0, m only tells which branch a run happened to visit.
-    hidden = "abs_m" if any(row["h"] for row in rows) else "m"
+    hidden = "abs_m" if rows["h"].any() else "m"
     names = arguments.columns or [
-        name for name in LABELS if name != hidden and np.isfinite(column(rows, name)).any()
+        name
+        for name in LABELS
+        if name in known and name != hidden and np.isfinite(rows[name]).any()
     ]
-    if not set(names) <= set(rows[0]) - {"status"}:
-        known = [name for name in rows[0] if name != "status" and not name.endswith("_err")]
-        fail(f"--columns takes names out of {','.join(known)}")
+    if not set(names) <= set(known):
+        fail(f"--columns takes names out of {','.join(n for n in known if not n.endswith('_err'))}")
 
+    is_crowded = rows.size > MOST_MARKERS
     grid = panels(len(names), 2 if len(names) == 4 else min(len(names), 3))
     for axes, name in zip(grid, names, strict=True):
-        for label, colour in palette(labels).items():
-            curve = [row for row, its in zip(rows, labels, strict=True) if its == label]
-            axes.plot(column(curve, x), column(curve, name), color=colour, lw=0.8, label=label)
-            draw_points(axes, curve, x, name, colour)
+        for (label, curve), colour in zip(
+            curves.items(), palette(list(curves)).values(), strict=True
+        ):
+            if is_crowded:
+                draw_crowd(axes, curve, x, name, colour, label)
+            else:
+                axes.plot(curve[x], curve[name], color=colour, lw=0.8, label=label)
+                draw_points(axes, curve, x, name, colour)
         axes.set(xlabel=f"${x}$" if len(x) == 1 else x, ylabel=LABELS.get(name, name))
-        lows = column(rows, name) - np.nan_to_num(column(rows, f"{name}_err"))
+        lows = rows[name] - errors_of(rows, name)
         lows = lows[np.isfinite(lows)]
         if name in LOGARITHMIC and lows.size and 0 < 10 * lows.min() < lows.max():
             axes.set_yscale("log")
-    if any(row["status"] != "ok" for row in rows):
-        grid[0].plot([], [], "o", color="grey", mfc="white", label="status not ok")
-    grid[0].legend()
+    lines, _ = grid[0].get_legend_handles_labels()
+    lines = [lines[place] for place in spread(len(lines), MOST_LABELS)]
+    if (rows["status"] != "ok").any():
+        look: Record = {"ls": ":"} if is_crowded else {"ls": "", "marker": "o", "mfc": "white"}
+        lines += grid[0].plot([], [], color="grey", label="status not ok", **look)
+    grid[0].legend(handles=lines)
     return grid
 
 

@@ -35,6 +35,22 @@ def test_observables_are_the_summary_with_untrusted_rows_hollow():
     assert hollow.get_markerfacecolor() == "white"
 
 
+def test_a_crowd_of_rows_becomes_a_band_that_covers_every_error_bar(monkeypatch):
+    monkeypatch.setattr(plot, "MOST_MARKERS", 20)
+    monkeypatch.setattr(plot, "MOST_BAND_STEPS", 4)
+    file = simulate("run.h5", L=4, T="3:9:23", sweeps=4000)
+    rows = summary(file)
+    (axes,) = draw("observables", file, "--columns", "e")
+    assert axes.lines[1].get_xydata().tolist() == [[row["T"], row["e"]] for row in rows]
+    solid = np.isfinite(axes.lines[0].get_ydata()).tolist()
+    assert solid == [row["status"] == "ok" for row in rows]
+    corners = axes.collections[0].get_paths()[0].vertices
+    for stretch in (rows[first : first + 6] for first in range(0, 23, 6)):
+        bars = [row["e"] + sign * row["e_err"] for row in stretch for sign in (-1, 1)]
+        for T in (stretch[0]["T"], stretch[-1]["T"]):
+            assert {y for x, y in corners if x == T} == {min(bars), max(bars)}
+
+
 @pytest.mark.lengthy
 def test_the_collapse_uses_the_fit(monkeypatch):
     settings = {"beta": [0.218, 0.222, 0.226], "thermalize": 500, "sweeps": 30_000}
