@@ -7,6 +7,7 @@ import os
 import pty
 import re
 import resource
+import shutil
 import struct
 import subprocess
 from pathlib import Path
@@ -18,12 +19,14 @@ import xarray
 
 from runs import (
     ENDLESS,
+    MODELS,
     STOP_AT_ONCE,
     STOPPED,
     assert_same_data,
     attributes,
     command,
     finish_in_steps,
+    model,
     parts_of,
     resumed_from,
 )
@@ -44,6 +47,33 @@ def test_a_run_reports_its_rate_and_leaves_one_file():
     assert stored["flips_per_ns"] * stored["run_seconds"] == pytest.approx(110 * 8**3 * 1e-9)
     assert done.stdout == ising("summary", "data/my run.h5").stdout
     assert "\r" not in done.stderr
+
+
+def test_the_last_line_has_the_rate_of_the_whole_command():
+    said = ising(write_config("run.ini", L=[16, 24], sweeps=5000)).stderr
+    whole = re.match(r"whole command: ([\d.]+) s, ([\d.]+) flips/ns", said.splitlines()[-1])
+    seconds, rate = float(whole[1]), float(whole[2])
+    assert seconds > sum(attributes(path)["run_seconds"] for path in Path("data").iterdir())
+    assert 1e9 * rate * seconds == pytest.approx(5010 * (16**3 + 24**3), rel=0.02 + 1e-3 / seconds)
+
+
+# Its stretches and chunks end at other measurements, and its partners lie on other threads.
+CROWD = {"L": 4, "T": [3, 4], "h": 0.05, "replicas": 150, "observables": "overlap", "flip_every": 3}
+
+
+@pytest.mark.parametrize(
+    "settings", [*map(model, MODELS), {**CROWD, "measure_every": 1, "sweeps": 1100}]
+)
+def test_the_table_that_is_made_during_a_run_is_the_summary_of_its_file(settings):
+    done = ising(*command("run.h5", **settings))
+    assert done.stdout == ising("summary", "run.h5").stdout
+
+
+def test_the_closing_table_has_new_and_finished_sizes_in_order():
+    ising(write_config("run.ini", L=[6, 10], T=[4, 5]))
+    done = ising(write_config("run.ini", L=[8, 6, 4, 10], T=[4, 5]))
+    assert done.stderr.count("already finished") == 2
+    assert done.stdout == ising("summary", *Path("data").iterdir()).stdout
 
 
 def test_quiet_prints_only_the_results():
@@ -338,6 +368,32 @@ def test_a_run_past_the_free_disk_is_refused():
     refused = ising(*command("run.h5", L=512, sweeps=10**8, snapshot_every=1), expect=2)
     assert re.search(r"not enough disk space .* PB", refused.stderr)
     assert not parts_of("run.h5").exists()
+
+
+@pytest.mark.parametrize(
+    ("key", "every"), [("run.measure_every", 50), ("output.snapshot_every", 10**5)]
+)
+def test_a_run_that_would_write_much_says_which_key_to_raise_and_how_far(key, every):
+    def plan(interval):
+        large = {"L": 128, "replicas": 400, "sweeps": 10**10, "measure_every": 10**7}
+        arguments = command("run.h5", "--dry-run", "--set", f"{key}={interval}", **large)
+        return ising(*arguments, expect=None).stderr
+
+    advice = rf"raise {key} at least (\d+)-fold"
+    said = plan(every)
+    if shutil.disk_usage(".").free < 5e11:
+        assert "not enough disk space" in said
+        every *= int(re.search(advice, said)[1]) + 1
+        said = plan(every)
+    assert "warning: this run will write about" in said
+    factor = int(re.search(advice, said)[1])
+    assert "warning" not in plan(every * (factor + 1))
+    assert "warning" in plan(every * factor * 2 // 5)
+
+
+def test_a_shard_warns_of_what_all_shards_write():
+    arguments = command("run.h5", "--dry-run", "--shard", "0/4000", replicas=4000, sweeps=10**8)
+    assert "the shards together will write about" in ising(*arguments).stderr
 
 
 def refusal_within_a_gibibyte(**settings):

@@ -128,8 +128,10 @@ int main(int argc, char **argv)
 {
     message_handler = show_message;
     signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails like any other */
-    mallopt(M_ARENA_MAX, 1);  /* each further arena would take 64 MiB from a `ulimit -v` */
-    struct rlimit files;      /* a run locks each size, and each thread of a summary opens files */
+    struct rlimit space, files;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1); /* each further arena would take 64 MiB from a `ulimit -v` */
+    /* A run locks each size, and each thread of a summary opens files. */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     omp_set_num_threads(host_limits_threads());

@@ -61,8 +61,7 @@ static void check_shards(const struct pool *pool)
     }
 }
 
-/* Under a limit on memory, as on a login node, the threads must leave room for the work. */
-static void limit_threads(void)
+void limit_threads(void)
 {
     const uint64_t bytes_each = 16 << 20;
     uint64_t threads = (uint64_t)omp_get_max_threads();

@@ -1,7 +1,6 @@
 /* `ising CONFIG`: reads the options, checks that the work can be done, and does it size by size. */
 #include "cli/run.h"
 #include "cli/cli.h"
-#include "cli/statistics.h"
 #include "clock.h"
 #include "run/resources.h"
 
@@ -50,27 +49,15 @@ static void announce(const struct survey *survey, const struct work *work, bool 
     if (is_first)
         print_backend(stderr, "", survey);
     const struct job *job = &work->job;
-    fprintf(stderr, "L = %d: %s, %s, into %s", job->size->side,
+    fprintf(stderr, "L = %d: %s, %s, about %s, into %s", job->size->side,
             phrase_count(job->n_chains, "chain").text,
-            phrase_count(job->total_sweeps, "sweep").text, work->path);
+            phrase_count(job->total_sweeps, "sweep").text, phrase_bytes(work->budget.disk).text,
+            work->path);
     if (work->budget.wave_chains < job->n_chains)
         fprintf(stderr, ", in waves of %s", phrase_count(work->budget.wave_chains, "chain").text);
     if (work->saved)
         fprintf(stderr, "; resuming from sweep %" PRIu64, work->saved->info.sweeps_done);
     fputc('\n', stderr);
-}
-
-static void print_results(const struct survey *survey)
-{
-    SCOPED const char **paths = allocate(survey->config->n_sizes, sizeof *paths);
-    size_t n_paths = 0;
-    for (const struct work *work = survey->works; work < survey->works_end; work++)
-        if (work->job.n_chains > 0)
-            paths[n_paths++] = work->path;
-    if (survey->config->threads)
-        omp_set_num_threads((int)survey->config->threads);
-    if (n_paths > 0)
-        summary_print_closing(paths, n_paths);
 }
 
 static int run_all(struct survey *survey, struct watcher *watcher, bool is_quiet)
@@ -84,6 +71,9 @@ static int run_all(struct survey *survey, struct watcher *watcher, bool is_quiet
     if (survey->has_drawn_seed)
         fprintf(stderr, "run.seed = %" PRIu64 ", drawn from the operating system\n",
                 survey->config->seed);
+    if (survey->config->threads)
+        omp_set_num_threads((int)survey->config->threads);
+    SCOPED_BY(closing_free) struct closing closing = {0};
     bool is_first = true;
     for (struct work *work = survey->works; work < survey->works_end; work++) {
         if (work->action == ACTION_KEEP)
@@ -92,7 +82,7 @@ static int run_all(struct survey *survey, struct watcher *watcher, bool is_quiet
         if (is_first || !watcher_must_stop(watcher, 0)) {
             if (!is_quiet)
                 announce(survey, work, is_first);
-            outcome = loop_run(survey, work, watcher, &error);
+            outcome = loop_run(survey, work, watcher, closing_listen(&closing, work), &error);
         }
         require(outcome != OUTCOME_REFUSED, &error);
         if (outcome == OUTCOME_STOPPED) {
@@ -100,10 +90,12 @@ static int run_all(struct survey *survey, struct watcher *watcher, bool is_quiet
                    watcher->is_interrupted ? "by a signal" : "before run.time_limit");
             return EXIT_STOPPED;
         }
+        closing_add_heard(&closing, work);
         is_first = false;
     }
     watcher->on_unsaved(false);
-    print_results(survey);
+    closing_print(&closing, survey);
+    watch_end(survey->gpu_start_seconds);
     return EXIT_DONE;
 }
 
@@ -127,5 +119,8 @@ int command_run(int argc, char **argv)
     if (survey.request.dry_run)
         (is_json ? print_plan_as_json : print_plan)(&survey);
     require(resources_check(&survey, &error), &error);
+    SCOPED char *warning = resources_warning(&survey);
+    if (warning)
+        notify("warning: %s", warning);
     return survey.request.dry_run ? EXIT_DONE : run_all(&survey, watcher, is_quiet);
 }

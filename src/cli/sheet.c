@@ -85,6 +85,13 @@ void sheet_estimate(struct sheet *sheet, const char *name, struct estimate estim
 void sheet_end_line(struct sheet *sheet)
 {
     sheet->has_lines = true;
+}
+
+void sheet_append(struct sheet *sheet, struct sheet *lines)
+{
+    for (size_t i = 0; i < lines->n_texts; i++)
+        insert(sheet, sheet->n_texts, lines->texts[i]);
+    free(lines->texts);
     if (sheet->format == SHEET_CSV)
         sheet_finish(sheet); /* it need not wait for the widths */
 }

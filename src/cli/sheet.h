@@ -31,6 +31,8 @@ void sheet_estimate(struct sheet *sheet, const char *name, struct estimate estim
 /* For text and CSV. sheet_finish prints what is not yet printed, and frees it. */
 void sheet_end_line(struct sheet *sheet);
 void sheet_finish(struct sheet *sheet);
+/* Takes over the lines of another, which began with has_lines. */
+void sheet_append(struct sheet *sheet, struct sheet *lines);
 
 /* For JSON: an object or array, whose name may have a suffix. */
 void sheet_open(struct sheet *sheet, const char *name, const char *suffix, char bracket);

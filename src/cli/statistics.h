@@ -19,14 +19,16 @@ struct pool *pool_of_arguments(const char *command, int argc, char **argv,
                                const struct option *options, const char *without_files);
 /* Without those remarks. */
 struct pool *pool_of_paths(const char *const *paths, size_t n_paths, uint64_t discard);
+/* Under a limit on memory, as on a login node, threads must leave room for the work. Both call it.
+ */
+void limit_threads(void);
 
 static inline struct table table_of(const struct pool *pool, bool keep_deviations)
 {
     return (pool->is_quench ? quench_table : equilibrium_table)(pool, keep_deviations);
 }
 
-/* The table that closes a run. */
-void summary_print_closing(const char *const *paths, size_t n_paths);
+void summary_print(const struct table *table, bool is_csv, bool wants_correlation);
 
 /* `compare --statistical` of two finished files: prints, and returns the exit status. */
 int agreement_check(const char *path_a, const char *path_b, uint64_t discard);

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 #include "cli/sheet.h"
 #include "cli/statistics.h"
+#include "integers.h"
 #include "stats/phases.h"
 
 #include <stdio.h>
@@ -117,7 +118,7 @@ static void print_notes(const struct table *table)
         seen[row->status] = true;
         has_lone_sample |= chain_has_disorder(&row->point.chain) && row->point.n_samples == 1;
         wants_clusters |= row->status == STATUS_SHORT && point_suits_clusters(&row->point) &&
-                          !row->point.file->info->cluster_every;
+                          !row->point.has_clusters;
     }
     fflush(stdout);
     for (int status = STATUS_OK + 1; status < STATUS_QUENCH; status++)
@@ -142,28 +143,32 @@ static void print_notes(const struct table *table)
               stderr);
 }
 
-/* Closes the pool. */
-static void print_summary(struct pool *pool, bool is_csv, bool wants_correlation)
+void summary_print(const struct table *table, bool is_csv, bool wants_correlation)
 {
-    SCOPED_BY(table_free) struct table table = table_of(pool, false);
-    struct columns columns = choose_columns(&table, is_csv);
-    struct sheet sheet = {.format = is_csv ? SHEET_CSV : SHEET_TEXT};
+    struct columns columns = choose_columns(table, is_csv);
+    struct sheet sheet = {.format = is_csv ? SHEET_CSV : SHEET_TEXT, .is_blank = true};
     void (*put)(struct sheet *, const struct row *, const struct columns *) =
         wants_correlation ? put_correlation : put_row;
-    for (const struct row *row = table.rows; row < table.rows + table.n_rows; row++)
-        put(&sheet, row, &columns);
-    sheet.is_blank = !sheet.has_lines;
-    if (sheet.is_blank)
-        put(&sheet, &(struct row){.correlation = &(struct estimate){0}}, &columns);
+    /* A row of nothing gives the header. */
+    put(&sheet, &(struct row){.correlation = &(struct estimate){0}}, &columns);
+    enum { ROWS_EACH = 128, PAGES = 128 }; /* all digits of a number take long to find */
+    for (size_t done = 0; done < table->n_rows; done += (size_t)PAGES * ROWS_EACH) {
+        struct sheet pages[PAGES];
+        size_t n_pages = least(PAGES, divide_up(table->n_rows - done, ROWS_EACH));
+#pragma omp parallel for schedule(dynamic) if (n_pages > 1)
+        for (size_t page = 0; page < n_pages; page++) {
+            struct sheet lines = {sheet.format, .has_lines = true};
+            size_t first = done + page * ROWS_EACH;
+            for (size_t r = first; r < least(first + ROWS_EACH, table->n_rows); r++)
+                put(&lines, &table->rows[r], &columns);
+            pages[page] = lines;
+        }
+        for (size_t page = 0; page < n_pages; page++)
+            sheet_append(&sheet, &pages[page]);
+    }
     sheet_finish(&sheet);
     if (!is_csv)
-        print_notes(&table);
-    pool_close(pool);
-}
-
-void summary_print_closing(const char *const *paths, size_t n_paths)
-{
-    print_summary(pool_of_paths(paths, n_paths, 0), false, false);
+        print_notes(table);
 }
 
 int command_summary(int argc, char **argv)
@@ -177,6 +182,8 @@ int command_summary(int argc, char **argv)
         pool_of_arguments("summary", argc, argv, options, "a file: ising summary [--csv] FILE...");
     if (wants_correlation && !pool->is_quench)
         fail("--correlation needs a quench, and %s is none; set run.log_times", pool->files->path);
-    print_summary(pool, is_csv, wants_correlation);
+    SCOPED_BY(table_free) struct table table = table_of(pool, false);
+    summary_print(&table, is_csv, wants_correlation);
+    pool_close(pool);
     return EXIT_DONE;
 }

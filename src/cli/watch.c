@@ -15,6 +15,7 @@ static struct watcher watcher;
 static atomic_bool defers;
 static bool shows_progress, is_terminal;
 static double last_report; /* in seconds since the size began */
+static double command_begun, command_flips;
 
 static struct phrase phrase_rate(double flips_per_ns)
 {
@@ -66,6 +67,7 @@ static void show_rate(const struct run_info *info, const struct progress *progre
         fputs(CLEAR_LINE, stderr);
     if (!shows_progress || progress->chain_sweeps == 0)
         return;
+    command_flips += progress->chain_sweeps * (double)site_count(info->side);
     double sweeps = progress->chain_sweeps / (double)info->n_chains;
     fprintf(stderr, "L = %d: %s of %s in %.3f s, %s\n", info->side,
             phrase_count((uint64_t)llround(sweeps), "sweep").text,
@@ -93,6 +95,7 @@ static void defer_signals(bool is_deferred)
 
 struct watcher *watch_begin(bool is_quiet)
 {
+    command_begun = clock_seconds();
     shows_progress = !is_quiet;
     is_terminal = isatty(STDERR_FILENO);
     watcher = (struct watcher){
@@ -104,4 +107,17 @@ struct watcher *watch_begin(bool is_quiet)
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as by nohup */
         sigaction(SIGHUP, &action, NULL);
     return &watcher;
+}
+
+void watch_end(double gpu_start_seconds)
+{
+    if (!shows_progress || command_flips == 0)
+        return;
+    fflush(stdout);
+    double seconds = clock_seconds() - command_begun - gpu_start_seconds;
+    fprintf(stderr, "whole command: %.3f s, %s", seconds,
+            phrase_rate(1e-9 * command_flips / seconds).text);
+    if (gpu_start_seconds > 0)
+        fprintf(stderr, ", and %.3f s for the GPU to start", gpu_start_seconds);
+    fputc('\n', stderr);
 }

@@ -237,12 +237,13 @@ static struct run_info describe(const struct survey *survey, const struct work *
 }
 
 enum outcome loop_run(const struct survey *survey, struct work *work, struct watcher *watcher,
-                      struct error *error)
+                      struct listener listener, struct error *error)
 {
     const double least_seconds = 0.05, bytes_per_second = 1e8;
     watcher->on_unsaved(true);
-    struct loop loop = {survey, work, watcher,
-                        .recorder = {describe(survey, work), .budget = &work->budget}};
+    struct loop loop = {
+        survey, work, watcher,
+        .recorder = {describe(survey, work), .listener = listener, .budget = &work->budget}};
     struct recorder *recorder = &loop.recorder;
     struct run_info *info = &recorder->info;
     recorder->store = (struct store){&work->folder, info->id, .catalog = catalog_of(info)};
@@ -252,7 +253,7 @@ enum outcome loop_run(const struct survey *survey, struct work *work, struct wat
         least_seconds +
         (double)(work->budget.wave_chains * packed_bytes(info->side)) / bytes_per_second;
     recorder->workers = workers_create(work->budget.n_workers);
-    recorder->carriers = workers_create(divide_up(work->budget.n_workers, 2));
+    recorder->carriers = workers_create(work->budget.n_workers);
     if (info->n_chains > 0 && start_is_needed(&work->job, work->saved))
         start_import(survey->start, &work->job, info, &recorder->store, recorder->workers);
     save_disorder(recorder);

@@ -23,6 +23,6 @@ enum outcome { OUTCOME_DONE, OUTCOME_STOPPED /* with everything saved */, OUTCOM
 
 /* The survey is planned and claimed. */
 enum outcome loop_run(const struct survey *survey, struct work *work, struct watcher *watcher,
-                      struct error *error);
+                      struct listener listener, struct error *error);
 
 #endif

@@ -35,7 +35,7 @@ static void give(struct recorder *recorder, struct buffers *buffers, struct fill
     buffers->tickets[buffers->filling] = array_fill(recorder->workers, filling);
 }
 
-static char *column_buffer(struct recorder *recorder, enum series series)
+static void *column_buffer(struct recorder *recorder, enum series series)
 {
     const struct shape *shape = &recorder->store.catalog.of[series];
     void **buffer = &recorder->columns[series].of[recorder->columns[series].filling];
@@ -105,25 +105,32 @@ void recorder_end_wave(struct recorder *recorder)
 struct transfer {
     const struct recorder *recorder;
     size_t n_measurements, done, count;
-    char *columns[SERIES_COUNT];
+    size_t chains_each; /* that a carrier takes at a time */
+    union ising_value *columns[SERIES_COUNT];
 };
-enum { TRANSFER_CHAINS = 2048 };
 
 static void transfer_chains(const void *context, size_t item)
 {
     const struct transfer *transfer = context;
     const struct recorder *recorder = transfer->recorder;
-    size_t first = item * TRANSFER_CHAINS, end = least(first + TRANSFER_CHAINS, recorder->count);
+    size_t first = item * transfer->chains_each, length = transfer->n_measurements;
+    size_t n_chains = least(transfer->chains_each, recorder->count - first);
+    const union ising_value *values[SERIES_COUNT] = {0};
     for (int series = 0; series < SERIES_COUNT; series++) {
         const struct shape *shape = &recorder->store.catalog.of[series];
-        size_t width = shape_tile(shape).count, entry = shape_entry_bytes(shape);
-        size_t at = recorder->measured % width;
-        const char *from = (const char *)ising_recorded(recorder->batch, series);
-        for (size_t c = first; shape->is_present && c < end; c++)
-            memcpy(transfer->columns[series] + (c * width + at) * entry,
-                   from + (c * transfer->n_measurements + transfer->done) * entry,
-                   transfer->count * entry);
+        if (!shape->is_present)
+            continue;
+        size_t width = shape_tile(shape).count, entry = shape_entry_values(shape);
+        values[series] = ising_recorded(recorder->batch, series) + first * length * entry;
+        union ising_value *to =
+            transfer->columns[series] + (first * width + recorder->measured % width) * entry;
+        for (size_t c = 0; c < n_chains; c++)
+            memcpy(to + c * width * entry, values[series] + (c * length + transfer->done) * entry,
+                   transfer->count * entry * sizeof *to);
     }
+    struct block block = {recorder->first + first, n_chains, recorder->measured, length};
+    if (recorder->listener.context && transfer->done == 0)
+        recorder->listener.hear(recorder->listener.context, block, values);
 }
 
 /* Makes room in every series, as far as the first column that fills. */
@@ -157,9 +164,10 @@ static void give_full_columns(struct recorder *recorder)
 
 void recorder_add_measurements(struct recorder *recorder, uint64_t total)
 {
-    struct transfer transfer = {recorder, .n_measurements = total - recorder->measured};
+    const size_t values_each = 1 << 14, count = total - recorder->measured;
+    struct transfer transfer = {recorder, count, .chains_each = values_each / (count + 1) + 1};
     struct task task = {transfer_chains, &transfer, sizeof transfer,
-                        .n_items = divide_up(recorder->count, TRANSFER_CHAINS)};
+                        .n_items = divide_up(recorder->count, transfer.chains_each)};
     for (; recorder->measured < total; transfer.done += transfer.count) {
         prepare_transfer(recorder, &transfer);
         workers_wait(recorder->carriers, workers_give(recorder->carriers, task));

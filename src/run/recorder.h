@@ -17,12 +17,22 @@ struct buffers {
     int filling;
 };
 
+/* Hears of every measurement that is recorded, laid out as for reader_series: each chain's in
+ * order, and other chains' on other threads. The rest of a chain's group lies beside it in
+ * `values`. */
+struct listener {
+    void (*hear)(const void *context, struct block block,
+                 const union ising_value *const values[SERIES_COUNT]);
+    const void *context; /* NULL if nobody listens */
+};
+
 struct recorder {
     struct run_info info; /* of the finished run. Whatever is saved gets its rate from `progress` */
     struct progress progress;
     struct store store;
     struct workers *workers;
-    struct workers *carriers; /* of measurements out of the batch, who never wait for the disk */
+    struct workers *carriers; /* of measurements out of the batch, that never wait for the disk */
+    struct listener listener;
     const struct budget *budget;
     _Atomic double checkpoint_seconds; /* how long the last one took or, before that, a guess */
 

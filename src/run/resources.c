@@ -1,5 +1,6 @@
 #include "run/resources.h"
 
+#include "clock.h"
 #include "cpu/host_limits.h"
 #include "integers.h"
 #include "number.h"
@@ -150,25 +151,94 @@ static bool plan_disk(struct survey *survey)
     return finished > 0;
 }
 
+static const char *first_output(const struct survey *survey)
+{
+    for (const struct work *work = survey->works; work < survey->works_end; work++)
+        if (work->action != ACTION_KEEP)
+            return work->folder.output;
+    return NULL;
+}
+
+/* The files of the sizes that start afresh: a saved run can no longer be told to store less. */
+struct new_bytes {
+    double all, series, snapshots;
+};
+
+static struct new_bytes count_new_bytes(const struct survey *survey, bool of_all_shards)
+{
+    struct new_bytes bytes = {0};
+    for (const struct work *work = survey->works; work < survey->works_end; work++) {
+        if (work->action != ACTION_START)
+            continue;
+        struct job job =
+            of_all_shards ? plan_job(survey->config, work->job.size, WHOLE_RUN) : work->job;
+        SCOPED_BY(run_info_free) struct run_info info = run_info_outline(&job);
+        double all = output_disk_bytes(&info);
+        info.measurements.count = info.is_equilibrium ? 0 : info.measurements.count;
+        double without_series = output_disk_bytes(&info);
+        info.snapshots.count = 0;
+        bytes.all += all;
+        bytes.series += all - without_series;
+        bytes.snapshots += without_series - output_disk_bytes(&info);
+    }
+    return bytes;
+}
+
+/* For free(): the keys to raise, and how far, for files that are so much smaller. NULL if none. */
+static char *how_to_save(struct new_bytes bytes, double excess)
+{
+    const double negligible = (bytes.series + bytes.snapshots - excess) / 2;
+    bool of_series = bytes.series > negligible, of_snapshots = bytes.snapshots > negligible;
+    of_series |= !of_snapshots && bytes.series >= bytes.snapshots;
+    of_snapshots |= !of_series;
+    double shrinking = of_series * bytes.series + of_snapshots * bytes.snapshots;
+    if (shrinking <= excess)
+        return NULL;
+    return text_format("raise %s%s%s at least %.0f-fold", of_series ? "run.measure_every" : "",
+                       of_series && of_snapshots ? " and " : "",
+                       of_snapshots ? "output.snapshot_every" : "",
+                       ceil(shrinking / (shrinking - excess)));
+}
+
 static bool check_disk(const struct survey *survey, struct error *error)
 {
-    const char *path = NULL;
-    for (const struct work *work = survey->works; work < survey->works_end && !path; work++)
-        path = work->action == ACTION_KEEP ? NULL : work->folder.output;
+    const char *path = first_output(survey);
     double available = path ? path_free_bytes(path) : INFINITY;
-    return survey->disk_peak <= available ||
-           error_set(error,
+    if (survey->disk_peak <= available)
+        return true;
+    struct new_bytes bytes = count_new_bytes(survey, false);
+    SCOPED char *advice = how_to_save(bytes, bytes.all * (1 - available / survey->disk_peak));
+    return error_set(error,
                      "not enough disk space for %s: the run needs about %s at the peak of its "
-                     "merge, and %s are free. Make room, write elsewhere with -o, or store less "
-                     "(run.measure_every, output.snapshot_every)",
-                     path, phrase_bytes(survey->disk_peak).text, phrase_bytes(available).text);
+                     "merge, and %s are free. Make room, write elsewhere with -o, or %s",
+                     path, phrase_bytes(survey->disk_peak).text, phrase_bytes(available).text,
+                     advice ? advice : "run fewer chains or sweeps");
+}
+
+char *resources_warning(const struct survey *survey)
+{
+    const double most_bytes = 10e9, most_share = 0.25; /* twice that at the merge */
+    const char *path = first_output(survey);
+    double available = path ? path_free_bytes(path) : INFINITY;
+    double modest = fmin(most_bytes, most_share * available);
+    struct new_bytes bytes = count_new_bytes(survey, true);
+    SCOPED char *advice = bytes.all > modest ? how_to_save(bytes, bytes.all - modest) : NULL;
+    if (!advice)
+        return NULL;
+    return text_format("%s will write about %s, and up to twice that while merging. To stay "
+                       "within %s, %s; that cannot be done once the run has begun",
+                       survey->request.shard.count ? "the shards together" : "this run",
+                       phrase_bytes(bytes.all).text, phrase_bytes(modest).text, advice);
 }
 
 static bool choose_backend(struct survey *survey, enum ising_backend asked, struct error *error)
 {
     survey->backend = ISING_CUDA;
-    if (asked != ISING_CPU && ising_hardware(ISING_CUDA, &survey->hardware, survey->why_no_gpu))
+    double begun = clock_seconds();
+    if (asked != ISING_CPU && ising_hardware(ISING_CUDA, &survey->hardware, survey->why_no_gpu)) {
+        survey->gpu_start_seconds = clock_seconds() - begun;
         return true;
+    }
     if (asked == ISING_CUDA)
         return error_set(
             error,

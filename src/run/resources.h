@@ -9,6 +9,8 @@
 bool resources_plan(struct survey *survey, struct error *error);
 /* Refuses, with the bytes needed and free, unless that plan fits. */
 bool resources_check(const struct survey *survey, struct error *error);
+/* For free(): what to raise, if a run that fits would still write a great deal; or NULL. */
+char *resources_warning(const struct survey *survey);
 
 /* For the chains of `info` from `first` on. */
 struct ising_spec wave_spec(const struct survey *survey, const struct work *work,

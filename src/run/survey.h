@@ -61,6 +61,7 @@ struct survey {
     double disk_peak; /* further bytes, when the parts and the merged file are both there */
     enum ising_backend backend;
     struct ising_hardware hardware;
+    double gpu_start_seconds;          /* that creating its context took */
     char why_no_gpu[ISING_ERROR_SIZE]; /* empty unless the CPU stands in for one */
 };
 

@@ -256,6 +256,16 @@ static void gather_chain(void *context, const struct piece *whole, const void *d
     free(point_sums);
 }
 
+static struct scanner scanner_for(struct scan *scan)
+{
+    return (struct scanner){quantity_series(), scan, trace_bytes, trace_record, gather_chain};
+}
+
+bool equilibrium_expect(struct pool *pool, size_t most_bytes)
+{
+    return pool_expect(pool, scanner_for(NULL), most_bytes);
+}
+
 struct table equilibrium_table(const struct pool *pool, bool keep_deviations)
 {
     struct scan scan = {.pool = pool,
@@ -265,8 +275,7 @@ struct table equilibrium_table(const struct pool *pool, bool keep_deviations)
                         .rows = allocate(pool->n_points, sizeof *scan.rows)};
     for (size_t p = 0; p < pool->n_points; p++)
         scan.rows[p] = row_blank(&pool->points[p]);
-    pool_scan(pool,
-              (struct scanner){quantity_series(), &scan, trace_bytes, trace_record, gather_chain});
+    pool_scan(pool, scanner_for(&scan));
     free(scan.samples);
     free(scan.points);
     ladder_report(pool, scan.rows);

@@ -5,5 +5,7 @@
 #include "stats/table.h"
 
 struct table equilibrium_table(const struct pool *pool, bool keep_deviations);
+/* pool_expect, for that table. */
+bool equilibrium_expect(struct pool *pool, size_t most_bytes);
 
 #endif

@@ -68,19 +68,6 @@ struct estimate_text estimate_text(struct estimate estimate)
     return shown;
 }
 
-struct moments moments_moved(const struct moments *moments, const struct quantities *from,
-                             const struct quantities *to)
-{
-    struct moments moved = *moments;
-    for (int i = 0; i < QUANTITY_COUNT; i++) {
-        double step = from->of[i] - to->of[i];
-        moved.sum[i] += moments->count * step;
-        if (i < FLUCTUATING_COUNT)
-            moved.squares[i] += step * (moments->sum[i] + moved.sum[i]);
-    }
-    return moved;
-}
-
 void averages_add(struct averages *to, const struct averages *from, double weight)
 {
     to->count += weight * from->count;

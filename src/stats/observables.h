@@ -199,9 +199,23 @@ static inline void moments_add(struct moments *to, const struct moments *from, d
     for (int i = 0; i < FLUCTUATING_COUNT; i++)
         to->squares[i] += weight * from->squares[i];
 }
+
 /* The same sums, of each quantity less another origin. */
-struct moments moments_moved(const struct moments *moments, const struct quantities *from,
-                             const struct quantities *to);
+static inline struct moments moments_moved(const struct moments *moments,
+                                           const struct quantities *from,
+                                           const struct quantities *to)
+{
+    struct moments moved = *moments;
+#pragma GCC unroll 16
+    for (int i = 0; i < QUANTITY_COUNT; i++) {
+        double step = from->of[i] - to->of[i];
+        moved.sum[i] += moments->count * step;
+        if (i < FLUCTUATING_COUNT)
+            moved.squares[i] += step * (moments->sum[i] + moved.sum[i]);
+    }
+    return moved;
+}
+
 void averages_add(struct averages *to, const struct averages *from, double weight);
 
 struct averages moments_average(const struct moments *moments, const struct quantities *origin);

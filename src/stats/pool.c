@@ -63,7 +63,11 @@ struct point_name point_name(const struct point *point)
 static struct point point_of(const struct entry *entry)
 {
     const struct pool_file *file = entry->file;
-    return (struct point){file->info->side, *entry->chain, file, file->info->series,
+    return (struct point){file->info->side,
+                          *entry->chain,
+                          file,
+                          file->info->series,
+                          file->info->cluster_every > 0,
                           .shortest = file->count};
 }
 
@@ -179,7 +183,7 @@ static void add_part(struct pool *pool, const struct point *whole, const struct 
         pool->sample_chains[sample]++;
         entry->file->members[entry->chain - entry->file->info->chains] =
             (struct member){(uint32_t)pool->n_points, (uint32_t)sample, entry->joint_sample,
-                            (uint32_t)point.n_units - 1};
+                            (uint32_t)point.n_units - 1, (uint32_t)pool->n_whole_points};
     }
     append(pool, point);
 }
@@ -220,6 +224,7 @@ static bool add_point(struct pool *pool, struct entry *entries, size_t n_entries
         pool->has_parts |= first > 0;
         add_part(pool, &point, entries + first, end - first);
     }
+    pool->n_whole_points++;
     return true;
 }
 
@@ -246,6 +251,17 @@ static bool sort_into_points(struct pool *pool, struct error *error)
     return is_sound;
 }
 
+static void describe_file(struct pool_file *file, const struct run_info *info, uint64_t discard)
+{
+    file->info = info;
+    file->first =
+        discard ? schedule_count_through(&info->measurements, info->thermalize + discard) : 0;
+    file->count = info->n_chains ? info->measurements.count - file->first : 0;
+    file->members = allocate(info->n_chains, sizeof *file->members);
+    for (size_t c = 0; info->exchange_every && c < least(info->rungs, info->n_chains); c++)
+        file->hottest_T = fmax(file->hottest_T, info->chains[c].T);
+}
+
 static bool open_file(struct pool_file *file, const char *path, uint64_t discard,
                       struct error *error)
 {
@@ -253,13 +269,7 @@ static bool open_file(struct pool_file *file, const char *path, uint64_t discard
     if (!file->reader)
         return false;
     reader_rest(file->reader);
-    const struct run_info *info = file->info = reader_info(file->reader);
-    file->first =
-        discard ? schedule_count_through(&info->measurements, info->thermalize + discard) : 0;
-    file->count = info->n_chains ? info->measurements.count - file->first : 0;
-    file->members = allocate(info->n_chains, sizeof *file->members);
-    for (size_t c = 0; info->exchange_every && c < least(info->rungs, info->n_chains); c++)
-        file->hottest_T = fmax(file->hottest_T, info->chains[c].T);
+    describe_file(file, reader_info(file->reader), discard);
     return true;
 }
 
@@ -299,12 +309,25 @@ struct pool *pool_open(const char *const *paths, size_t n_paths, uint64_t discar
     return NULL;
 }
 
+struct pool *pool_of_run(const struct run_info *info, const char *path)
+{
+    struct pool *pool = allocate(1, sizeof *pool);
+    *pool = (struct pool){!info->is_equilibrium, .n_files = 1, info->n_chains,
+                          .files = allocate(1, sizeof *pool->files)};
+    pool->files->path = path;
+    describe_file(pool->files, info, 0);
+    struct error only_of_several_files;
+    sort_into_points(pool, &only_of_several_files);
+    return pool;
+}
+
 void pool_close(struct pool *pool)
 {
     for (size_t f = 0; f < pool->n_files; f++) {
         reader_close(pool->files[f].reader);
         free(pool->files[f].members);
     }
+    round_free(pool->recorded);
     free(pool->files);
     free(pool->points);
     free(pool->sample_chains);

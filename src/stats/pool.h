@@ -11,6 +11,7 @@ struct point {
     struct ising_chain chain;     /* one of its chains, for the parameters that all of them share */
     const struct pool_file *file; /* that holds that chain, while the pool is open */
     unsigned series;              /* what all of its chains measured */
+    bool has_clusters;            /* whether that chain took cluster steps */
     size_t n_chains;              /* those with measurements or, if there are none, all */
     size_t n_samples;
     size_t n_joint_samples; /* with those of the point's other parts: see pool.points */
@@ -23,9 +24,9 @@ struct point {
 };
 
 /* Where a chain belongs. `sample` counts through the whole pool, `joint_sample` through all parts
- * of the point, and `unit` within its own. */
+ * of the point, and `unit` within its own. `whole_point` is the same in all those parts. */
 struct member {
-    uint32_t point, sample, joint_sample, unit;
+    uint32_t point, sample, joint_sample, unit, whole_point;
 };
 
 struct pool_file {
@@ -39,19 +40,22 @@ struct pool_file {
 
 struct pool {
     bool is_quench, has_parts;
-    size_t n_files, n_chains, n_points, n_samples;
+    size_t n_files, n_chains, n_points, n_whole_points, n_samples;
     struct pool_file *files;
     /* Sorted by L, and then by the parameters from the last to T. A point comes in parts, one for
      * each way in which its chains were moved and measured: those of one part say nothing of how
      * well the others mix. */
     struct point *points;
     uint32_t *sample_chains; /* how many chains with measurements each sample has */
+    struct round *recorded;  /* see pool_expect */
 };
 
 /* Leaves out the measurements of `discard` sweeps after thermalisation. The paths must outlive all
  * results. NULL for a chain that is present twice, and for runs that cannot be pooled. */
 struct pool *pool_open(const char *const *paths, size_t n_paths, uint64_t discard,
                        struct error *error);
+/* Of a run that has yet to begin, and will be the file at `path`. `info` must outlive the pool. */
+struct pool *pool_of_run(const struct run_info *info, const char *path);
 void pool_close(struct pool *pool);
 
 /* Refuses points that differ in more than L and T. */
@@ -101,6 +105,15 @@ struct scanner {
     void (*gather)(void *context, const struct piece *chain, const void *digest);
 };
 void pool_scan(const struct pool *pool, struct scanner scanner);
+
+/* The digests of a pool_of_run can be recorded while it runs, so that its scan need only gather
+ * them. False if they would take more than so many bytes. */
+bool pool_expect(struct pool *pool, struct scanner scanner, size_t most_bytes);
+/* Values as from reader_series, with the partners of its chains beside them. Blocks of different
+ * chains may come at the same time. */
+void pool_record(const struct pool *pool, struct block block,
+                 const union ising_value *const values[SERIES_COUNT]);
+void round_free(struct round *round);
 
 /* -sum (h + h_i) s_i, at measurement k. */
 static inline double field_energy_of(const union ising_value *const of[SERIES_COUNT], size_t k,

@@ -8,6 +8,8 @@
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define FIELD_SERIES (SERIES_BIT(SERIES_MAGNETIZATION) | SERIES_BIT(SERIES_FIELD_ALIGNMENT))
 
@@ -24,24 +26,30 @@ static uint64_t next_multiple(uint64_t from, uint64_t step, uint64_t limit)
     return least((from / step + 1) * step, limit);
 }
 
-/* Reads, in the place of each chain of the block, the series of its partner. That is the next
- * replica, one ladder further on in its group, or for the last replica the first. */
+/* The next replica, one ladder further on in its group, or for the last replica the first. */
+static size_t partner_of(const struct run_info *info, size_t chain)
+{
+    size_t group = info->rungs * info->ring_ladders;
+    return chain - chain % group + (chain + info->rungs) % group;
+}
+
+/* Reads, in the place of each chain of the block, the series of its partner. */
 static void read_partners(struct reader *reader, enum series series, struct block block,
                           union ising_value *values)
 {
-    size_t step = reader_info(reader)->rungs, group = step * reader_info(reader)->ring_ladders;
+    const struct run_info *info = reader_info(reader);
+    size_t group = info->rungs * info->ring_ladders;
     if (block.chain % group == 0 && block.n_chains % group == 0) {
         SCOPED union ising_value *own = allocate(block.n_chains * block.count, sizeof *own);
         reader_series(reader, series, block, own);
         for (size_t c = 0; c < block.n_chains; c++)
-            memcpy(values + c * block.count,
-                   own + (c - c % group + (c + step) % group) * block.count,
+            memcpy(values + c * block.count, own + partner_of(info, c) * block.count,
                    block.count * sizeof *own);
         return;
     }
     for (size_t c = block.chain, end = c + block.n_chains; c < end;) {
-        size_t own = c % group, partner = (own + step) % group;
-        struct block run = {c - own + partner, least(group - greatest(own, partner), end - c),
+        size_t partner = partner_of(info, c);
+        struct block run = {partner, least(group - greatest(c % group, partner % group), end - c),
                             block.first, block.count};
         reader_series(reader, series, run, values + (c - block.chain) * block.count);
         c += run.n_chains;
@@ -55,177 +63,229 @@ struct slot {
     size_t offset, bytes; /* of its digest */
 };
 
-/* Consecutive slots, whose chains lie in the same chunks. */
-struct band {
-    size_t first, count;
-};
-
-struct scan {
+/* The chains whose digests are in memory together. */
+struct round {
     const struct pool *pool;
     struct scanner scanner;
-    size_t most_bytes;
-    const struct pool_file *file; /* with `chain`, the first that no round has taken */
-    size_t chain;
-    size_t *unread;        /* chains of each file */
-    uint8_t *set_of_point; /* the parts of a point are in the same set */
-
-    /* The round. */
     struct slot *slots;
-    struct band *bands;
-    size_t n_slots, n_bands, bytes;
+    size_t n_slots, bytes, room;
     char *digests;
-    size_t room; /* for them */
 };
 
-static struct piece whole_chain(const struct scan *scan, const struct slot *slot)
+static struct round *round_create(const struct pool *pool, struct scanner scanner)
 {
-    return (struct piece){slot->file, slot->member, &scan->pool->points[slot->member->point],
+    struct round *round = allocate(1, sizeof *round);
+    *round = (struct round){pool, scanner,
+                            .slots = allocate_unset(pool->n_chains, sizeof *round->slots)};
+    return round;
+}
+
+void round_free(struct round *round)
+{
+    if (!round)
+        return;
+    free(round->slots);
+    free(round->digests);
+    free(round);
+}
+
+/* Large pages, where the system offers them, save a fault and a miss of the TLB for each chain. */
+static void make_room(struct round *round)
+{
+    if (round->bytes < round->room)
+        return;
+    free(round->digests);
+    round->room = round->bytes + round->bytes / 8 + 1;
+    round->digests = allocate_unset(round->room, 1);
+    madvise(round->digests - (uintptr_t)round->digests % (uintptr_t)getpagesize(), round->room,
+            MADV_HUGEPAGE);
+}
+
+static struct piece whole_chain(const struct round *round, const struct slot *slot)
+{
+    return (struct piece){slot->file, slot->member, &round->pool->points[slot->member->point],
                           .count = slot->file->count};
 }
 
-static void take_band(struct scan *scan)
+static void add_slot(struct round *round, const struct pool_file *file, size_t chain)
 {
-    const struct pool_file *file = scan->file;
-    size_t end =
-        next_multiple(scan->chain, reader_tile(file->reader).n_chains, file->info->n_chains);
-    size_t most_bytes = scan->bytes + scan->most_bytes / LEAST_BANDS, first = scan->n_slots;
-    while (scan->chain < end && scan->bytes <= most_bytes) {
-        struct slot slot = {file, &file->members[scan->chain++], .offset = scan->bytes};
-        struct piece chain = whole_chain(scan, &slot);
-        slot.bytes = scan->scanner.digest_bytes(scan->scanner.context, &chain);
-        scan->bytes += divide_up(slot.bytes, CACHE_LINE) * CACHE_LINE;
-        scan->slots[scan->n_slots++] = slot;
-    }
-    scan->bands[scan->n_bands++] = (struct band){first, scan->n_slots - first};
+    struct slot slot = {file, &file->members[chain], .offset = round->bytes};
+    struct piece whole = whole_chain(round, &slot);
+    slot.bytes = round->scanner.digest_bytes(round->scanner.context, &whole);
+    round->bytes += divide_up(slot.bytes, CACHE_LINE) * CACHE_LINE;
+    round->slots[round->n_slots++] = slot;
 }
 
-/* False if no chains are left. */
-static bool plan_round(struct scan *scan)
-{
-    size_t threads = (size_t)omp_get_max_threads();
-    scan->n_slots = scan->n_bands = scan->bytes = 0;
-    while (scan->file < scan->pool->files + scan->pool->n_files && scan->bytes < scan->most_bytes &&
-           (scan->n_bands % threads || scan->bytes < threads * THREAD_BYTES)) {
-        if (scan->file->count && scan->chain < scan->file->info->n_chains) {
-            take_band(scan);
-        } else {
-            scan->file++;
-            scan->chain = 0;
-        }
-    }
-    if (scan->bytes >= scan->room) {
-        free(scan->digests);
-        scan->room = scan->bytes + scan->bytes / 4 + 1;
-        scan->digests = allocate_unset(scan->room, 1);
-    }
-    return scan->n_bands > 0;
-}
-
-/* Room for a block of a series, and for its like from the chains' partners. */
-struct buffer {
-    enum series series;
-    size_t length; /* of a measurement */
-    union ising_value *own, *partner;
+/* The sets of series that are wanted of a file's chains, and of their partners. */
+struct wanted {
+    unsigned own, partner;
 };
 
-static void record_block(const struct scan *scan, const struct slot *slots, struct block block,
-                         const struct buffer *buffers, const struct buffer *end)
+static struct wanted wanted_of(const struct round *round, const struct pool_file *file)
 {
+    unsigned own = round->scanner.series & file->info->series;
+    bool mirrors_overlaps = file->info->flip_every && own & SERIES_BIT(SERIES_OVERLAP);
+    return (struct wanted){own, mirrors_overlaps ? own & FIELD_SERIES : 0};
+}
+
+/* Without `partners`, each chain's partner is found beside it in `values`. */
+static void record_block(const struct round *round, const struct slot *slots, struct block block,
+                         const union ising_value *const *values,
+                         const union ising_value *const *partners)
+{
+    const struct run_info *info = slots->file->info;
+    struct wanted wanted = wanted_of(round, slots->file);
+    size_t strides[SERIES_COUNT];
+    for (int s = 0; s < SERIES_COUNT; s++)
+        strides[s] = block.count * series_length(s, info->side);
     struct piece piece = {slots->file, .first = block.first - slots->file->first, block.count};
-    for (const struct buffer *buffer = buffers; buffer < end; buffer++) {
-        reader_series(piece.file->reader, buffer->series, block, buffer->own);
-        if (buffer->partner)
-            read_partners(piece.file->reader, buffer->series, block, buffer->partner);
-    }
     for (size_t c = 0; c < block.n_chains; c++) {
         piece.member = slots[c].member;
-        piece.point = &scan->pool->points[piece.member->point];
-        for (const struct buffer *buffer = buffers; buffer < end; buffer++) {
-            size_t offset = c * block.count * buffer->length;
-            piece.of[buffer->series] = buffer->own + offset;
-            piece.partner[buffer->series] = buffer->partner ? buffer->partner + offset : NULL;
+        piece.point = &round->pool->points[piece.member->point];
+        for (unsigned rest = wanted.own; rest; rest &= rest - 1) {
+            int s = __builtin_ctz(rest);
+            piece.of[s] = values[s] + c * strides[s];
+            if (wanted.partner & SERIES_BIT(s))
+                piece.partner[s] =
+                    partners ? partners[s] + c * strides[s]
+                             : values[s] +
+                                   (ptrdiff_t)((partner_of(info, block.chain + c) - block.chain) *
+                                               strides[s]);
         }
+        char *digest = round->digests + slots[c].offset;
+        if (piece.first == 0)
+            memset(digest, 0, slots[c].bytes);
         if (slots[c].bytes)
-            scan->scanner.record(scan->scanner.context, &piece, scan->digests + slots[c].offset);
+            round->scanner.record(round->scanner.context, &piece, digest);
     }
 }
 
-static void record_band(const struct scan *scan, const struct slot *slots, size_t n_chains)
+/* Consecutive slots, whose chains lie in the same chunks. */
+struct band {
+    const struct slot *slots;
+    size_t count;
+};
+
+static void record_band(const struct round *round, struct band band)
 {
-    const struct pool_file *file = slots->file;
-    unsigned series = scan->scanner.series & file->info->series;
-    bool mirrors_overlaps = file->info->flip_every && series & SERIES_BIT(SERIES_OVERLAP);
-    size_t width = reader_tile(file->reader).count, room = n_chains * least(width, file->count);
-    struct buffer buffers[SERIES_COUNT], *end = buffers;
+    const struct pool_file *file = band.slots->file;
+    struct wanted wanted = wanted_of(round, file);
+    size_t width = reader_tile(file->reader).count, room = band.count * least(width, file->count);
+    union ising_value *own[SERIES_COUNT] = {0}, *partner[SERIES_COUNT] = {0};
     for (int s = 0; s < SERIES_COUNT; s++) {
-        if (!(series & SERIES_BIT(s)))
-            continue;
-        *end = (struct buffer){s, .length = series_length(s, file->info->side)};
-        end->own = allocate_unset(room * end->length, sizeof *end->own);
-        if (mirrors_overlaps && FIELD_SERIES & SERIES_BIT(s))
-            end->partner = allocate_unset(room, sizeof *end->partner);
-        end++;
+        if (wanted.own & SERIES_BIT(s))
+            own[s] = allocate_unset(room * series_length(s, file->info->side), sizeof **own);
+        if (wanted.partner & SERIES_BIT(s))
+            partner[s] = allocate_unset(room, sizeof **partner);
     }
-    for (size_t c = 0; c < n_chains; c++)
-        memset(scan->digests + slots[c].offset, 0, slots[c].bytes);
-    struct block block = {(size_t)(slots->member - file->members), n_chains, file->first, 0};
-    for (uint64_t last = file->first + file->count; block.first < last;
-         block.first += block.count) {
-        block.count = next_multiple(block.first, width, last) - block.first;
-        record_block(scan, slots, block, buffers, end);
+    struct block block = {(size_t)(band.slots->member - file->members), band.count, file->first, 0};
+    for (uint64_t end = file->first + file->count; block.first < end; block.first += block.count) {
+        block.count = next_multiple(block.first, width, end) - block.first;
+        for (int s = 0; s < SERIES_COUNT; s++) {
+            if (own[s])
+                reader_series(file->reader, s, block, own[s]);
+            if (partner[s])
+                read_partners(file->reader, s, block, partner[s]);
+        }
+        record_block(round, band.slots, block, (const union ising_value **)own,
+                     (const union ising_value **)partner);
     }
-    for (const struct buffer *buffer = buffers; buffer < end; buffer++) {
-        free(buffer->own);
-        free(buffer->partner);
+    for (int s = 0; s < SERIES_COUNT; s++) {
+        free(own[s]);
+        free(partner[s]);
     }
-    size_t unread;
-#pragma omp atomic capture
-    unread = scan->unread[file - scan->pool->files] -= n_chains;
-    if (unread == 0)
-        reader_rest(file->reader);
 }
 
-static void gather_set(const struct scan *scan, size_t set)
+/* The points are dealt out into sets, with the parts of a point in the same. */
+static void gather(const struct round *round, struct scanner scanner)
 {
-    for (const struct slot *slot = scan->slots; slot < scan->slots + scan->n_slots; slot++) {
-        if (scan->set_of_point[slot->member->point] != set || !slot->bytes)
-            continue;
-        struct piece chain = whole_chain(scan, slot);
-        scan->scanner.gather(scan->scanner.context, &chain, scan->digests + slot->offset);
+    size_t n_sets = least(round->pool->n_points, POINT_SETS);
+#pragma omp parallel for schedule(dynamic) if (n_sets > 1)
+    for (size_t set = 0; set < n_sets; set++)
+        for (const struct slot *slot = round->slots; slot < round->slots + round->n_slots; slot++) {
+            if (slot->member->whole_point % POINT_SETS != set || !slot->bytes)
+                continue;
+            struct piece chain = whole_chain(round, slot);
+            scanner.gather(scanner.context, &chain, round->digests + slot->offset);
+        }
+}
+
+/* Where the reading of the files stands. */
+struct cursor {
+    const struct pool_file *file; /* with `chain`, the first that no round has taken */
+    size_t chain;
+    size_t most_bytes; /* of a round */
+};
+
+static struct band take_band(struct round *round, struct cursor *next)
+{
+    const struct pool_file *file = next->file;
+    size_t end =
+        next_multiple(next->chain, reader_tile(file->reader).n_chains, file->info->n_chains);
+    size_t most_bytes = round->bytes + next->most_bytes / LEAST_BANDS, first = round->n_slots;
+    while (next->chain < end && round->bytes <= most_bytes)
+        add_slot(round, file, next->chain++);
+    return (struct band){round->slots + first, round->n_slots - first};
+}
+
+/* Returns the number of its bands. */
+static size_t plan_round(struct round *round, struct cursor *next, struct band *bands)
+{
+    const struct pool *pool = round->pool;
+    size_t threads = (size_t)omp_get_max_threads(), n_bands = 0;
+    round->n_slots = round->bytes = 0;
+    while (next->file < pool->files + pool->n_files && round->bytes < next->most_bytes &&
+           (n_bands % threads || round->bytes < threads * THREAD_BYTES)) {
+        if (next->file->count && next->chain < next->file->info->n_chains) {
+            bands[n_bands++] = take_band(round, next);
+        } else {
+            next->file++;
+            next->chain = 0;
+        }
     }
+    return n_bands;
 }
 
 void pool_scan(const struct pool *pool, struct scanner scanner)
 {
-    SCOPED struct slot *slots = allocate_unset(pool->n_chains, sizeof *slots);
-    SCOPED struct band *bands = allocate_unset(pool->n_chains, sizeof *bands);
-    SCOPED size_t *unread = allocate(pool->n_files, sizeof *unread);
-    SCOPED uint8_t *sets = allocate(pool->n_points, sizeof *sets);
-    for (size_t f = 0; f < pool->n_files; f++)
-        unread[f] = pool->files[f].info->n_chains;
-    for (size_t p = 1; p < pool->n_points; p++)
-        sets[p] =
-            (sets[p - 1] + !!point_compare(&pool->points[p - 1], &pool->points[p])) % POINT_SETS;
-    size_t n_sets = least(pool->n_points, POINT_SETS);
-    uint64_t at_hand = host_limits_free_bytes((uint64_t)omp_get_max_threads() - 1);
-    struct scan scan = {pool,
-                        scanner,
-                        clamped(at_hand / 4, 1, MOST_ROUND_BYTES),
-                        pool->files,
-                        .unread = unread,
-                        sets,
-                        slots,
-                        bands};
-    while (plan_round(&scan)) {
-#pragma omp parallel if (pool->n_chains > 1)
-        {
-#pragma omp for schedule(dynamic)
-            for (size_t b = 0; b < scan.n_bands; b++)
-                record_band(&scan, &slots[bands[b].first], bands[b].count);
-#pragma omp for schedule(dynamic) nowait
-            for (size_t set = 0; set < n_sets; set++)
-                gather_set(&scan, set);
-        }
+    if (pool->recorded) {
+        gather(pool->recorded, scanner);
+        return;
     }
-    free(scan.digests);
+    struct round *round = round_create(pool, scanner);
+    SCOPED struct band *bands = allocate_unset(pool->n_chains, sizeof *bands);
+    SCOPED size_t *chains_read = allocate(pool->n_files, sizeof *chains_read);
+    uint64_t at_hand = host_limits_free_bytes((uint64_t)omp_get_max_threads() - 1);
+    struct cursor next = {pool->files, 0, clamped(at_hand / 4, 1, MOST_ROUND_BYTES)};
+    for (size_t n_bands; (n_bands = plan_round(round, &next, bands));) {
+        make_room(round);
+#pragma omp parallel for schedule(dynamic) if (n_bands > 1)
+        for (size_t b = 0; b < n_bands; b++) {
+            const struct pool_file *file = bands[b].slots->file;
+            record_band(round, bands[b]);
+            size_t read;
+#pragma omp atomic capture
+            read = chains_read[file - pool->files] += bands[b].count;
+            if (read == file->info->n_chains)
+                reader_rest(file->reader);
+        }
+        gather(round, scanner);
+    }
+    round_free(round);
+}
+
+bool pool_expect(struct pool *pool, struct scanner scanner, size_t most_bytes)
+{
+    struct round *round = pool->recorded = round_create(pool, scanner);
+    for (size_t c = 0; c < pool->n_chains; c++)
+        add_slot(round, pool->files, c);
+    if (round->bytes <= most_bytes)
+        make_room(round);
+    return round->digests;
+}
+
+void pool_record(const struct pool *pool, struct block block,
+                 const union ising_value *const values[SERIES_COUNT])
+{
+    record_block(pool->recorded, pool->recorded->slots + block.chain, block, values, NULL);
 }

@@ -92,7 +92,8 @@ static void record_branch(struct trace *trace, const struct piece *piece)
     }
 }
 
-static void close_bin(struct trace *trace, const struct piece *piece)
+__attribute__((always_inline)) static inline void close_bin(struct trace *trace,
+                                                            const struct piece *piece)
 {
     const struct moments *filled = &trace->filling;
     size_t bin = trace->bin++;

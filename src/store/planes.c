@@ -76,7 +76,7 @@ struct split {
     struct code rest;
 };
 
-static struct split split(uint32_t number, uint32_t leading_bits)
+static inline struct split split(uint32_t number, uint32_t leading_bits)
 {
     uint32_t width = 32 - (uint32_t)__builtin_clz(number | 1U << (leading_bits - 1));
     uint32_t rest = width - leading_bits;
@@ -84,7 +84,7 @@ static struct split split(uint32_t number, uint32_t leading_bits)
                           {number & ((1U << rest) - 1), rest}};
 }
 
-static struct split split_length(uint32_t length)
+static inline struct split split_length(uint32_t length)
 {
     struct split found = split(length - 3, 3);
     found.symbol += END_OF_BLOCK + 1;

@@ -1,0 +1,93 @@
+/* The table that closes a run. Reading the series back would take many small lattices a good part
+ * of the time of their sweeps, so a size that starts afresh is summed up while it runs. */
+#include "cli/run.h"
+#include "cli/statistics.h"
+#include "integers.h"
+#include "run/protocols/protocol.h"
+
+#include <string.h>
+
+enum { LISTENING_BYTES = 4096 }; /* a generous room for a chain in a pool, without its digest */
+
+static void hear(const void *pool, struct block block,
+                 const union ising_value *const values[SERIES_COUNT])
+{
+    pool_record(pool, block, values);
+}
+
+static void stop_listening(struct closing *closing)
+{
+    if (!closing->pool)
+        return;
+    pool_close(closing->pool);
+    run_info_free(&closing->info);
+    closing->pool = NULL;
+}
+
+struct listener closing_listen(struct closing *closing, const struct work *work)
+{
+    const uint64_t most_bytes = 1 << 30, spare = work->budget.host_free - work->budget.host;
+    const struct job *job = &work->job;
+    if (work->action != ACTION_START || !protocol_of(job)->is_equilibrium || job->n_chains == 0 ||
+        job->measurements.count == 0 || job->n_chains > spare / LISTENING_BYTES)
+        return (struct listener){0};
+    closing->info = run_info_of_job(job);
+    closing->pool = pool_of_run(&closing->info, work->path);
+    if (!equilibrium_expect(closing->pool, least(spare / 4, most_bytes)))
+        stop_listening(closing);
+    return (struct listener){hear, closing->pool};
+}
+
+/* Keeps the rows in the order of L. */
+static void add_size(struct closing *closing, const struct pool *pool)
+{
+    struct table *all = &closing->table, size = table_of(pool, false);
+    size_t place = 0;
+    while (place < all->n_rows && all->rows[place].point.side < pool->files->info->side)
+        place++;
+    all->is_quench = size.is_quench;
+    all->rows = reallocate(all->rows, all->n_rows + size.n_rows, sizeof *all->rows);
+    memmove(all->rows + place + size.n_rows, all->rows + place,
+            (all->n_rows - place) * sizeof *all->rows);
+    memcpy(all->rows + place, size.rows, size.n_rows * sizeof *all->rows);
+    all->n_rows += size.n_rows;
+    size.n_rows = 0; /* what they point to has a new owner */
+    table_free(&size);
+}
+
+void closing_add_heard(struct closing *closing, const struct work *work)
+{
+    if (!closing->pool)
+        return;
+    limit_threads();
+    closing->pool->files->reader = reader_require_sound(reader_open_output(work->path));
+    add_size(closing, closing->pool);
+    stop_listening(closing);
+}
+
+static bool has_size(const struct table *table, int side)
+{
+    for (size_t r = 0; r < table->n_rows; r++)
+        if (table->rows[r].point.side == side)
+            return true;
+    return false;
+}
+
+void closing_print(struct closing *closing, const struct survey *survey)
+{
+    for (const struct work *work = survey->works; work < survey->works_end; work++) {
+        if (work->job.n_chains == 0 || has_size(&closing->table, work->job.size->side))
+            continue;
+        struct pool *pool = pool_of_paths((const char *const *)&work->path, 1, 0);
+        add_size(closing, pool);
+        pool_close(pool);
+    }
+    if (closing->table.n_rows > 0)
+        summary_print(&closing->table, false, false);
+}
+
+void closing_free(struct closing *closing)
+{
+    stop_listening(closing);
+    table_free(&closing->table);
+}
