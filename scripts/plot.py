@@ -94,7 +94,8 @@ def ask_ising(arguments: Arguments, *command: str) -> str:
     beside = [str(path) for path in (here / "ising", here.parent / "ising") if path.is_file()]
     program = os.environ.get("ISING") or next(iter(beside), "ising")
     discard = ["--discard", arguments.discard] if arguments.discard else []
-    words = [program, *command, *discard, "--", *arguments.files]
+    only = [f"--only={selection}" for selection in arguments.only]
+    words = [program, *command, *discard, *only, "--", *arguments.files]
     done = subprocess.run(words, stdout=subprocess.PIPE, text=True, check=False)
     if not done.stdout:
         sys.exit(2)
@@ -426,6 +427,9 @@ def parse_arguments(words: Sequence[str]) -> Arguments:
         if pooled:
             sub.add_argument("files", nargs="+", metavar="FILE")
             sub.add_argument("--discard", metavar="SWEEPS", help="as for ising summary")
+            sub.add_argument(
+                "--only", metavar="NAME=VALUE", action="append", default=[], help="likewise"
+            )
         else:
             sub.add_argument("file", metavar="FILE")
             sub.add_argument("--chains", type=chain_numbers, help="rows of the file, as in 0,3")

@@ -179,6 +179,32 @@ def test_rows_that_are_left_out_do_not_make_a_grid_coarse():
 def test_models_are_not_mixed(other):
     done = ising("analyze", simulate("a.h5"), simulate("b.h5", L=12, **other), expect=2)
     assert "mix models" in done.stderr
+    assert "--only {}={}".format(*other, *other.values()) in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("chosen", "samples"),
+    [({"h": 0}, {}), ({"h": 0.001}, {}), ({"h": 0, "negative_bonds": 0.02}, {"samples": 16})],
+)
+def test_a_model_chosen_from_lists_gives_what_it_gives_alone(chosen, samples):
+    run = {"T": "4:4.8:5", "beta": None, "sweeps": 4000, "measure_every": 4, **samples}
+    lists = {"h": [-0.5, 0, 0.001], "negative_bonds": [0.01, 0.02]}
+    listed = sizes((4, 6), "list", **run, **{name: lists[name] for name in chosen})
+    alone = sizes((4, 6), **run, **chosen)
+    only = [f"--only={name}={value}" for name, value in chosen.items()]
+    assert analyze(*alone, expect=None)["curves"]
+    for command in ("analyze", "--json"), ("summary", "--csv"):
+        ours = ising(*command, *only, *listed, expect=None)
+        assert ours.stdout == ising(*command, *alone, expect=ours.returncode).stdout
+
+
+@pytest.mark.parametrize(
+    ("only", "words"),
+    [("h=0.3", "the nearest has 0.25"), ("h=x", "number"), ("hh=0", "T, beta, h"), ("h", "=VALUE")],
+)
+def test_a_choice_that_fits_no_point_is_refused(only, words):
+    path = simulate("a.h5", h=[0, 0.25, 1])
+    assert words in ising("analyze", "--only", only, path, expect=2).stderr
 
 
 def test_disorder_curves_pass_through_the_averages():

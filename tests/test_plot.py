@@ -108,6 +108,13 @@ def test_lists_of_disorder_are_told_apart():
     assert [axes.get_title() for axes in draw("quench", file)[1:]] == labels
 
 
+def test_a_choice_of_points_is_passed_on():
+    file = simulate("a.h5", T=[4, 5], h=[0, 0.5], sweeps=20)
+    (axes,) = draw("observables", file, "--columns", "e", "--only", "h=0.5")
+    expected = [[row["T"], row["e"]] for row in summary(file) if row["h"] == 0.5]
+    assert axes.lines[0].get_xydata().tolist() == expected
+
+
 def test_further_observables_are_drawn_unasked():
     file = simulate("run.h5", T=[5, 6], replicas=2, observables="link_overlap staggered")
     drawn = {axes.get_ylabel() for axes in draw("observables", file)}

@@ -126,7 +126,8 @@ static void print_critical(const struct curves *curves, const struct critical *c
 int command_analyze(int argc, char **argv)
 {
     int is_json = false;
-    const struct option options[] = {{"json", no_argument, &is_json, true}, DISCARD_OPTION, {0}};
+    const struct option options[] = {
+        {"json", no_argument, &is_json, true}, DISCARD_OPTION, ONLY_OPTION, {0}};
     struct pool *pool =
         pool_of_arguments("analyze", argc, argv, options,
                           "the files of two or more sizes: ising analyze [--json] FILE...");

@@ -20,6 +20,8 @@ struct command {
 
 #define DISCARD_OPTION \
     "  --discard SWEEPS     leave out this many more sweeps after thermalisation\n"
+#define ONLY_OPTION \
+    "  --only NAME=VALUE    keep only the points with this value, as in h=0.1; may be repeated\n"
 
 /* The first is what a word that names no other stands for. */
 static const struct command commands[] = {
@@ -33,12 +35,13 @@ static const struct command commands[] = {
      "  --quiet                  print no progress\n"},
     {"summary", command_summary, "[--csv] FILE...", "averages with errors, a row per point",
      "  --csv                write CSV, with every digit\n"
-     "  --correlation        for a quench, print C(r, t) instead\n" DISCARD_OPTION},
+     "  --correlation        for a quench, print C(r, t) instead\n" DISCARD_OPTION ONLY_OPTION},
     {"compare", command_compare, "[--statistical] A B", "regression comparison of two outputs",
      "  --statistical        compare the averages of runs with different seeds\n" DISCARD_OPTION},
     {"analyze", command_analyze, "[--json] FILE...",
      "critical point and exponents from several sizes",
-     "  --json               write JSON, with every digit and the curves\n" DISCARD_OPTION},
+     "  --json               write JSON, with every digit and the curves\n" DISCARD_OPTION
+         ONLY_OPTION},
     {"collect", command_collect, "FILE... -o FILE", "one file from shards or a run in progress",
      "  -o FILE              write to FILE\n"
      "  --overwrite          replace it if it exists\n"},

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <omp.h>
+#include <string.h>
 
 static bool same_run(const struct run_info *a, const struct run_info *b)
 {
@@ -79,13 +80,36 @@ struct pool *pool_of_paths(const char *const *paths, size_t n_paths, uint64_t di
     return pool;
 }
 
+/* The text is NAME=VALUE. */
+static void select_points(struct pool *pool, const char *text)
+{
+    SCOPED char *names = NULL;
+    for (enum parameter_id id = 0; id < PARAMETER_COUNT; id++) {
+        size_t length = strlen(parameters[id].name);
+        text_append(&names, "%s%s", names ? ", " : "", parameters[id].name);
+        if (strncmp(text, parameters[id].name, length) != 0 || text[length] != '=')
+            continue;
+        struct error error;
+        double value = 0;
+        if (!number_parse_real(text + length + 1, &value, &error) ||
+            !pool_select(pool, id, value, &error))
+            fail("--only %s: %s", text, error.text);
+        return;
+    }
+    fail("--only %s: write NAME=VALUE, with one of the names %s", text, names);
+}
+
 struct pool *pool_of_arguments(const char *command, int argc, char **argv,
                                const struct option *options, const char *without_files)
 {
     uint64_t discard = 0;
+    SCOPED const char **selections = allocate((size_t)argc, sizeof *selections);
+    size_t n_selections = 0;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 'd')
             discard = option_whole("--discard", optarg, 0, ISING_MAX_SWEEPS);
+        else if (option == 'o')
+            selections[n_selections++] = optarg;
         else if (option != 0)
             fail("see ising %s --help", command);
     }
@@ -102,5 +126,7 @@ struct pool *pool_of_arguments(const char *command, int argc, char **argv,
             notify("the replacement of %s is unfinished: using the old file", info->path);
     }
     check_shards(pool);
+    for (size_t i = 0; i < n_selections; i++)
+        select_points(pool, selections[i]);
     return pool;
 }

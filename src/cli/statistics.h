@@ -12,9 +12,13 @@
     {                                           \
         "discard", required_argument, NULL, 'd' \
     }
+#define ONLY_OPTION                          \
+    {                                        \
+        "only", required_argument, NULL, 'o' \
+    }
 
 /* Pools the files that a command names, and says which are unfinished or missing. Its options are
- * DISCARD_OPTION and flags. */
+ * DISCARD_OPTION, ONLY_OPTION and flags. */
 struct pool *pool_of_arguments(const char *command, int argc, char **argv,
                                const struct option *options, const char *without_files);
 /* Without those remarks. */
@@ -25,7 +29,8 @@ void limit_threads(void);
 
 static inline struct table table_of(const struct pool *pool, bool keep_deviations)
 {
-    return (pool->is_quench ? quench_table : equilibrium_table)(pool, keep_deviations);
+    return table_selected(
+        (pool->is_quench ? quench_table : equilibrium_table)(pool, keep_deviations), pool);
 }
 
 void summary_print(const struct table *table, bool is_csv, bool wants_correlation);

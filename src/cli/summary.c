@@ -176,6 +176,7 @@ int command_summary(int argc, char **argv)
     int is_csv = false, wants_correlation = false;
     const struct option options[] = {{"csv", no_argument, &is_csv, true},
                                      DISCARD_OPTION,
+                                     ONLY_OPTION,
                                      {"correlation", no_argument, &wants_correlation, true},
                                      {0}};
     struct pool *pool =

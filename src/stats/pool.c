@@ -2,6 +2,7 @@
 
 #include "fail.h"
 #include "integers.h"
+#include "number.h"
 #include "system/hash.h"
 
 #include <inttypes.h>
@@ -334,16 +335,34 @@ void pool_close(struct pool *pool)
     free(pool);
 }
 
+bool pool_select(struct pool *pool, enum parameter_id id, double value, struct error *error)
+{
+    double nearest = NAN;
+    for (struct point *point = pool->points; point < pool->points + pool->n_points; point++) {
+        double own = parameter_of(&point->chain, id);
+        if (!point->is_dropped && !(fabs(nearest - value) <= fabs(own - value)))
+            nearest = own;
+        point->is_dropped |= own != value;
+    }
+    return nearest == value ||
+           error_set(error, "no point that is left has %s = %s; the nearest has %s",
+                     parameters[id].name, number_format(value).text, number_format(nearest).text);
+}
+
 bool pool_has_one_model(const struct pool *pool, struct error *error)
 {
-    for (size_t p = 1; p < pool->n_points; p++) {
-        const struct point *a = &pool->points[0], *b = &pool->points[p];
+    const struct point *a = NULL;
+    for (const struct point *b = pool->points; b < pool->points + pool->n_points; b++) {
+        if (b->is_dropped)
+            continue;
+        a = a ? a : b;
         enum parameter_id id = last_difference(&a->chain, &b->chain);
         if (id != PARAMETER_T)
-            return error_set(
-                error,
-                "these runs mix models: (%s) and (%s) differ in %s; analyze one model at a time",
-                point_name(a).text, point_name(b).text, parameters[id].name);
+            return error_set(error,
+                             "these runs mix models: (%s) and (%s) differ in %s; choose one, as "
+                             "with --only %s=%s",
+                             point_name(a).text, point_name(b).text, parameters[id].name,
+                             parameters[id].name, number_format(parameter_of(&b->chain, id)).text);
     }
     return true;
 }

@@ -21,6 +21,7 @@ struct point {
     uint64_t n_measurements; /* over all chains */
     uint64_t shortest;       /* the fewest that a chain has */
     uint64_t samples_hash;   /* equal where two points have the same disorder samples */
+    bool is_dropped;         /* see pool_select */
 };
 
 /* Where a chain belongs. `sample` counts through the whole pool, `joint_sample` through all parts
@@ -58,7 +59,11 @@ struct pool *pool_open(const char *const *paths, size_t n_paths, uint64_t discar
 struct pool *pool_of_run(const struct run_info *info, const char *path);
 void pool_close(struct pool *pool);
 
-/* Refuses points that differ in more than L and T. */
+/* Drops the points that have another value of the parameter, and refuses to drop all. Their chains
+ * are still judged, since the verdict of a tempering rung rests on the others. */
+bool pool_select(struct pool *pool, enum parameter_id id, double value, struct error *error);
+
+/* Refuses points that are not dropped and differ in more than L and T. */
 bool pool_has_one_model(const struct pool *pool, struct error *error);
 
 /* Negative, zero or positive, in the order of pool.points. */

@@ -405,7 +405,7 @@ bool reweighting_attach(struct curve *curves, size_t count, const struct pool *p
         n_runs += curves[c].n_rows;
     while (most_blocks > 16 && most_blocks * n_runs > BLOCKS_IN_MEMORY)
         most_blocks /= 2;
-    SCOPED struct destination *destinations = allocate(table->n_rows, sizeof *destinations);
+    SCOPED struct destination *destinations = allocate(table->n_rows + 1, sizeof *destinations);
     for (struct curve *curve = curves; curve < curves + count; curve++) {
         prepare(curve, most_blocks);
         for (size_t k = 0; k < curve->n_rows; k++)

@@ -1,5 +1,7 @@
 #include "stats/table.h"
 
+#include "fail.h"
+
 #include <stdlib.h>
 
 const struct status_kind status_kinds[STATUS_COUNT] = {
@@ -45,12 +47,33 @@ struct row row_blank(const struct point *point)
     return row;
 }
 
+static void row_free(struct row *row)
+{
+    free(row->deviations);
+    free(row->correlation);
+}
+
+struct table table_selected(struct table table, const struct pool *pool)
+{
+    SCOPED size_t *places = allocate(table.n_rows, sizeof *places);
+    size_t n_kept = 0;
+    for (size_t r = 0; r < table.n_rows; r++) {
+        places[r] = n_kept;
+        if (table.rows[r].point.is_dropped)
+            row_free(&table.rows[r]);
+        else
+            table.rows[n_kept++] = table.rows[r];
+    }
+    for (size_t p = 0; !table.is_quench && p < pool->n_points; p++)
+        table.row_of_point[p] = pool->points[p].is_dropped ? n_kept : places[table.row_of_point[p]];
+    table.n_rows = n_kept;
+    return table;
+}
+
 void table_free(struct table *table)
 {
-    for (size_t r = 0; r < table->n_rows; r++) {
-        free(table->rows[r].deviations);
-        free(table->rows[r].correlation);
-    }
+    for (size_t r = 0; r < table->n_rows; r++)
+        row_free(&table->rows[r]);
     free(table->rows);
     free(table->row_of_point);
     free(table->point_taus);

@@ -63,11 +63,14 @@ struct table {
     bool is_quench;
     size_t n_rows;
     struct row *rows;
-    /* Outside a quench, for each point of the pool: its row, and its own tau in measurements. */
+    /* Outside a quench, for each point of the pool: its row, or n_rows if it is dropped, and its
+     * own tau in measurements. */
     size_t *row_of_point;
     double *point_taus;
 };
 
+/* Without the rows of the points that pool_select has dropped. */
+struct table table_selected(struct table table, const struct pool *pool);
 void table_free(struct table *table);
 
 /* A row of which nothing is known yet. */
