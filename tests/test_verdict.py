@@ -157,6 +157,20 @@ def test_lattices_that_cannot_turn_by_themselves_against_tempering():
     calibration.check()
 
 
+def test_cluster_steps_against_all_states():
+    """Steps turn lattices too, so flips may be off. The rarest come a few times in a run."""
+    calibration = Calibration()
+    runs = itertools.product([0, 1e-2, 0.1], [3, 15, 400], [(1200, 0), (1200, None), (10000, None)])
+    for seed, (h, every, (sweeps, flips)) in enumerate(runs):
+        is_adequate = sweeps == 10000
+        scan = alike(TEMPERATURES, 2 if is_adequate else 12)
+        truths = {T: exact(1 / T, h) for T in TEMPERATURES}
+        run = {"thermalize": sweeps // 10, "sweeps": sweeps, "measure_every": 2, "seed": seed}
+        run |= {"cluster_every": every, "flip_every": flips, **WAYS[seed % len(WAYS)]}
+        calibration.add_run(f"every {every}", truths, is_adequate, L=4, T=scan, h=h, **run)
+    calibration.check()
+
+
 def test_pooled_files_against_all_states():
     """Every pair of files. Those without flips are stuck at low T, and the last two are thin."""
     ways = {

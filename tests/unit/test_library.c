@@ -81,7 +81,9 @@ static void a_changed_chain_goes_on_as_one_that_was_made_so(void **state)
 {
     (void)state;
     struct ising_chain before = {.T = 9, .key = 77}, after = {.T = 3, .h = 0.01, .key = 77};
-    struct ising_batch *changed = create(spec_of(&before, 1)), *made = create(spec_of(&after, 1));
+    struct ising_spec from = spec_of(&before, 1), to = spec_of(&after, 1);
+    from.cluster_every = to.cluster_every = 7;
+    struct ising_batch *changed = create(from), *made = create(to);
     assert_true(ising_set(changed, "T", &after.T) && ising_set(changed, "h", &after.h));
     assert_false(ising_set(changed, "T", &(double){-1}));
     for (int stretch = 0; stretch < 10; stretch++) {
