@@ -14,7 +14,10 @@ CRITICAL = {"L": 24, "T": 4.5115, "thermalize": 300, "sweeps": 1000, "measure_ev
     [
         ({}, True),
         ({"cluster_every": 50}, False),
-        ({"T": 3}, False),
+        ({"T": 4.55}, True),
+        ({"T": 4.4}, False),
+        ({"T": 4.7}, False),
+        ({"h": 0.01}, False),
         ({"negative_bonds": 0.5}, False),
     ],
 )

@@ -125,8 +125,8 @@ static void print_notes(const struct table *table)
         if (seen[status])
             fprintf(stderr, "%s: %s\n", status_kinds[status].name, status_kinds[status].advice);
     if (wants_clusters)
-        fputs("Near T_c, a new run with run.cluster_every = 15 has a far shorter tau; from L = 64 "
-              "up it saves time too.\n",
+        fputs("Near T_c, a new run with run.cluster_every = 15 has a shorter tau; from L = 64 up "
+              "it saves time too.\n",
               stderr);
     for (const struct row *row = table->rows, *named = NULL; row < table->rows + table->n_rows;
          row++) {

@@ -46,13 +46,13 @@ static inline double point_melting_T(const struct point *point)
     return fmax(point_ordering_T(point), GLASS_MELTS_T);
 }
 
-/* Where the correlation length is over 3, or the lattice's own size rounds the transition. With
+/* Where steps shorten the tau of a large lattice threefold or more, which is what they cost. With
  * disorder, clusters span the lattice well above T_c, and turning them gains little. */
 static inline bool point_suits_clusters(const struct point *point)
 {
-    double distance = fabs(point->chain.T / PURE_CRITICAL_T - 1);
-    return !chain_has_disorder(&point->chain) && fabs(point->chain.h) < 0.02 &&
-           distance < fmax(0.05, 1.0 / point->side);
+    double t = point->chain.T / PURE_CRITICAL_T - 1;
+    return !chain_has_disorder(&point->chain) && fabs(point->chain.h) <= 0.001 && t > -0.005 &&
+           t < 0.011;
 }
 
 /* Where the pure model's Binder cumulant lies between 0.4 and 0.52: m then has a broad
