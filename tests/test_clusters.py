@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from physics import exact_4x4x4
 from support import ising, simulate, summary, write_config
 
 CRITICAL = {"L": 24, "T": 4.5115, "thermalize": 300, "sweeps": 1000, "measure_every": 1}
@@ -53,3 +54,21 @@ def test_a_dry_run_counts_the_memory_of_steps():
         return json.loads(ising(config, "--dry-run", "--json").stdout)["outputs"][0]["host_bytes"]
 
     assert 256**3 < memory(15) - memory(0) <= 5 * 256**3
+
+
+@pytest.mark.parametrize(
+    ("T", "h", "every", "sweeps"),
+    [(3, 0.01, 15, 4000), (3, 0.0703125, 15, 4000), (3.4, 0.0053125, 0, 6000)],
+    ids=["even branches", "a rare branch", "dips of m that are no visits"],
+)
+def test_a_field_without_flips_gives_no_ok_row_that_is_far_off(T, h, every, sweeps):
+    """Of 400 runs, some see little of one branch, or both alike by chance. The tolerance is 4.5
+    of their errors."""
+    run = {"thermalize": 400, "sweeps": sweeps, "measure_every": 3, "flip_every": 0}
+    scan = f"{T}:{T * (1 + 1e-8)}:400"
+    rows = summary(simulate("a.h5", L=4, T=scan, h=h, cluster_every=every, seed=every + 2, **run))
+    assert len(rows) == 400
+    exact = exact_4x4x4(1 / T, h)
+    for row in (row for row in rows if row["status"] == "ok"):
+        for name in ("m", "chi_connected"):
+            assert abs(row[name] - exact[name]) < 4.5 * row[f"{name}_err"]

@@ -33,6 +33,14 @@ static double missed_by_chain(const struct trace *trace, const struct point *poi
     return 1 / (1 + exp(-log_weight));
 }
 
+/* Without mirror images: the least that the rarer branch weighs, by Jensen's inequality, less the
+ * share of time spent in it. A dip of m below zero counts as a visit, and tells nothing. */
+static double surely_missed(const struct trace *trace, double evenness)
+{
+    return 1 / (1 + exp(trace->flip_cost.absolute / (double)trace->length)) -
+           (1 - sqrt(1 - evenness)) / 2;
+}
+
 void branches_add_chain(struct branches *branches, const struct trace *trace,
                         const struct averages *averages, const struct point *point,
                         const struct pool_file *file)
@@ -56,7 +64,9 @@ void branches_add_chain(struct branches *branches, const struct trace *trace,
     branches->witnesses += fmin(1, turns / TURNS_NEEDED);
     double missed = turns < TURNS_NEEDED ? missed_by_chain(trace, point, offers) : 0;
     /* A few visits tell the share of the rarer branch as well as any few events do. */
-    branches->missed += turns < FEW_TURNS ? missed : fmin(missed, evenness / 4 / sqrt(turns / 2));
+    double unseen = every ? 0 : surely_missed(trace, evenness);
+    branches->missed +=
+        turns < FEW_TURNS ? missed : fmin(missed, fmax(unseen, evenness / 4 / sqrt(turns / 2)));
     branches->evenness += evenness;
     branches->slow_evenness += turns < FEW_TURNS ? evenness : 0;
 }

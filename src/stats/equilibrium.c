@@ -153,13 +153,17 @@ static void allow_for_missed_branch(struct row *row)
                                                              MOST_MISSED_SHARE);
 }
 
-/* The square of a mean that is lost in its noise can be too small by nine times its variance. */
+/* The square of a mean that is lost in its noise can be too small by nine times its variance. That
+ * matters to chi_connected only where no mirror images take out the noise of the sign. */
 static void allow_for_squared_mean(struct row *row)
 {
+    const struct point *point = &row->point;
     double m_error = row->of[OBS_M].error;
-    if (row->point.n_samples == 1 && row->point.chain.h == 0)
-        row->of[OBS_CHI_DISCONNECTED].error +=
-            3 * (double)site_count(row->point.side) * m_error * m_error;
+    double allowance = 3 * (double)site_count(point->side) * m_error * m_error;
+    if (point->n_samples == 1 && point->chain.h == 0)
+        row->of[OBS_CHI_DISCONNECTED].error += allowance;
+    if (point->n_samples == 1 && chain_has_field(&point->chain) && !point->file->info->flip_every)
+        row->of[OBS_CHI_CONNECTED].error += point->chain.beta * allowance;
 }
 
 static void finish_point(struct point_sums *sums, struct row *row, bool keep_deviations)
