@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { LISTENING_BYTES = 4096 }; /* a generous room for a chain in a pool, without its digest */
+enum { LEAST_DIGEST_BYTES = 1024 };
 
 static void hear(const void *pool, struct block block,
                  const union ising_value *const values[SERIES_COUNT])
@@ -24,16 +24,19 @@ static void stop_listening(struct closing *closing)
     closing->pool = NULL;
 }
 
-struct listener closing_listen(struct closing *closing, const struct work *work)
+struct listener closing_listen(struct closing *closing, const struct work *work,
+                               enum ising_backend backend)
 {
-    const uint64_t most_bytes = 1 << 30, spare = work->budget.host_free - work->budget.host;
+    /* Beside the sweeps of a CPU, reading back costs too little to be worth much memory. */
+    const uint64_t most_bytes = least((work->budget.host_free - work->budget.host) / 4,
+                                      backend == ISING_CUDA ? 1 << 30 : 16 << 20);
     const struct job *job = &work->job;
     if (work->action != ACTION_START || !protocol_of(job)->is_equilibrium || job->n_chains == 0 ||
-        job->measurements.count == 0 || job->n_chains > spare / LISTENING_BYTES)
+        job->measurements.count == 0 || job->n_chains > most_bytes / LEAST_DIGEST_BYTES)
         return (struct listener){0};
     closing->info = run_info_of_job(job);
     closing->pool = pool_of_run(&closing->info, work->path);
-    if (!equilibrium_expect(closing->pool, least(spare / 4, most_bytes)))
+    if (!equilibrium_expect(closing->pool, most_bytes))
         stop_listening(closing);
     return (struct listener){hear, closing->pool};
 }

@@ -82,7 +82,8 @@ static int run_all(struct survey *survey, struct watcher *watcher, bool is_quiet
         if (is_first || !watcher_must_stop(watcher, 0)) {
             if (!is_quiet)
                 announce(survey, work, is_first);
-            outcome = loop_run(survey, work, watcher, closing_listen(&closing, work), &error);
+            outcome = loop_run(survey, work, watcher,
+                               closing_listen(&closing, work, survey->backend), &error);
         }
         require(outcome != OUTCOME_REFUSED, &error);
         if (outcome == OUTCOME_STOPPED) {

@@ -24,7 +24,8 @@ struct closing {
     struct run_info info;
 };
 /* Before a size runs, and once it is finished. */
-struct listener closing_listen(struct closing *closing, const struct work *work);
+struct listener closing_listen(struct closing *closing, const struct work *work,
+                               enum ising_backend backend);
 void closing_add_heard(struct closing *closing, const struct work *work);
 /* Reads the sizes that it has not heard. */
 void closing_print(struct closing *closing, const struct survey *survey);
