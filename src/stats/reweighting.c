@@ -31,8 +31,9 @@
 struct reweighting {
     struct blocking blocking;
     struct quantities origin;
-    struct point point; /* with the series that all runs have */
-    size_t n_bins;
+    struct point point;   /* with the series that all runs have */
+    struct moments **own; /* the bins of the runs, or NULL for an empty one */
+    size_t n_bins;        /* joint ones */
     struct moments *moments;
     double *energy; /* of each bin, less the origin's */
     double *log_denominator;
@@ -96,9 +97,7 @@ static void prepare(struct curve *curve, size_t most_blocks)
     curve->beta_high = last->point.chain.beta + REACH_OUTSIDE / energy_width(last);
     curve->step = curve->scale / 50;
     curve->n_deviations = reweighting->blocking.n_blocks;
-    reweighting->n_bins = curve->n_rows * RUN_BINS;
-    reweighting->moments =
-        allocate(reweighting->n_bins * (curve->n_deviations + 1), sizeof(struct moments));
+    reweighting->own = allocate(curve->n_rows * RUN_BINS, sizeof(struct moments *));
     reweighting->counts = allocate(curve->n_rows, sizeof *reweighting->counts);
 }
 
@@ -174,9 +173,10 @@ static void gather_chain(void *context, const struct piece *chain, const void *d
         for (size_t bin = 0; bin < RUN_BINS; bin++, from++) {
             if (from->count == 0)
                 continue;
-            struct moments *moments = bin_moments(reweighting, to->run * RUN_BINS + bin);
-            moments_add(&moments[block], from, 1);
-            moments_add(&moments[n_blocks], from, 1);
+            struct moments **own = &reweighting->own[to->run * RUN_BINS + bin];
+            *own = *own ? *own : allocate(n_blocks + 1, sizeof **own);
+            moments_add(*own + block, from, 1);
+            moments_add(*own + n_blocks, from, 1);
             count += from->count;
         }
         for (size_t sample = 0; sample <= n_blocks; sample++)
@@ -187,7 +187,7 @@ static void gather_chain(void *context, const struct piece *chain, const void *d
 /* A bin of one run that is not empty. */
 struct own_bin {
     double energy, width;
-    const struct moments *moments;
+    size_t number;
 };
 
 static double energy_of(const struct curve *curve, const struct moments *bin)
@@ -200,18 +200,18 @@ static int compare_energies(const void *left, const void *right)
 {
     const struct own_bin *a = left, *b = right;
     return a->energy != b->energy ? (a->energy > b->energy) - (a->energy < b->energy)
-                                  : (a->moments > b->moments) - (a->moments < b->moments);
+                                  : (a->number > b->number) - (a->number < b->number);
 }
 
 /* Sorts the bins, and notes where each joint one begins among them. Returns the number of those. */
 static size_t group_bins(const struct curve *curve, struct own_bin *own, size_t *firsts)
 {
     size_t n_own = 0, n_joint = 0;
-    for (size_t bin = 0; bin < curve->reweighting->n_bins; bin++) {
-        const struct moments *moments = bin_moments(curve->reweighting, bin);
+    for (size_t bin = 0; bin < curve->n_rows * RUN_BINS; bin++) {
+        const struct moments *moments = curve->reweighting->own[bin];
         double width = energy_width(curve->rows[bin / RUN_BINS]) / BINS_PER_SIGMA;
-        if (moments[curve->n_deviations].count > 0)
-            own[n_own++] = (struct own_bin){energy_of(curve, moments), width, moments};
+        if (moments)
+            own[n_own++] = (struct own_bin){energy_of(curve, moments), width, bin};
     }
     qsort(own, n_own, sizeof *own, compare_energies);
     double narrowest = 0;
@@ -241,10 +241,9 @@ static void leave_out_each_block(struct moments *bin, size_t n_blocks)
 static void join_bins(const struct curve *curve)
 {
     struct reweighting *reweighting = curve->reweighting;
-    SCOPED struct own_bin *own = allocate(reweighting->n_bins, sizeof *own);
-    SCOPED size_t *firsts = allocate(reweighting->n_bins + 1, sizeof *firsts);
+    SCOPED struct own_bin *own = allocate(curve->n_rows * RUN_BINS, sizeof *own);
+    SCOPED size_t *firsts = allocate(curve->n_rows * RUN_BINS + 1, sizeof *firsts);
     size_t n_bins = group_bins(curve, own, firsts), n_blocks = curve->n_deviations;
-    struct moments *of_runs = reweighting->moments;
     reweighting->n_bins = n_bins;
     reweighting->moments = allocate(n_bins * (n_blocks + 1), sizeof(struct moments));
     reweighting->energy = allocate(n_bins, sizeof(double));
@@ -254,11 +253,10 @@ static void join_bins(const struct curve *curve)
         struct moments *joint = bin_moments(reweighting, bin);
         for (size_t i = firsts[bin]; i < firsts[bin + 1]; i++)
             for (size_t j = 0; j <= n_blocks; j++)
-                moments_add(&joint[j], &own[i].moments[j], 1);
+                moments_add(&joint[j], &reweighting->own[own[i].number][j], 1);
         reweighting->energy[bin] = energy_of(curve, joint);
         leave_out_each_block(joint, n_blocks);
     }
-    free(of_runs);
 }
 
 /* The free energies of the runs of a curve. With g_k = ln(count_k / Z_k), a measurement of energy E
@@ -431,6 +429,9 @@ bool reweighting_attach(struct curve *curves, size_t count, const struct pool *p
 
 void reweighting_free(struct curve *curve)
 {
+    for (size_t bin = 0; bin < curve->n_rows * RUN_BINS; bin++)
+        free(curve->reweighting->own[bin]);
+    free(curve->reweighting->own);
     free(curve->reweighting->moments);
     free(curve->reweighting->energy);
     free(curve->reweighting->log_denominator);
