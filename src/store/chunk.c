@@ -2,13 +2,12 @@
 
 #include "fail.h"
 #include "integers.h"
-#include "store/planes.h"
 
 #include <endian.h>
 #include <libdeflate.h>
 #include <string.h>
 
-enum { CHECKSUM_BYTES = 4 };
+enum { CHECKSUM_BYTES = 4, N_PLANES = 8 };
 
 /* Scale-offset's header: 1 bit to a value, then an 8-byte minimum of -1. A set bit reads as the
  * dataset's fill value, +1. */
@@ -60,7 +59,7 @@ static size_t inflated_bytes(const struct shape *shape)
     return shape_chunk_bytes(shape) + (shape->element == ELEMENT_SIGN ? sizeof sign_header : 0);
 }
 
-static struct stored_chunk deflate_by_library(const struct shape *shape, const uint8_t *inflated)
+static struct stored_chunk deflated(const struct shape *shape, const uint8_t *inflated)
 {
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(
         shape->element == ELEMENT_SIGN ? SIGN_DEFLATE_LEVEL : NUMBER_DEFLATE_LEVEL);
@@ -84,13 +83,7 @@ struct stored_chunk chunk_encode(const struct shape *shape, const void *values)
     } else {
         shuffle(inflated, (uint8_t *)values, size / N_PLANES, INTO_CHUNK);
     }
-    struct stored_chunk chunk;
-    if (is_signs || shape->content != CONTENT_RECORDS) {
-        chunk = deflate_by_library(shape, inflated);
-    } else {
-        chunk.bytes = allocate_unset(planes_bound(size / N_PLANES) + CHECKSUM_BYTES, 1);
-        chunk.size = planes_deflate(inflated, size / N_PLANES, chunk.bytes);
-    }
+    struct stored_chunk chunk = deflated(shape, inflated);
     uint32_t checksum = fletcher32(chunk.bytes, chunk.size);
     memcpy(chunk.bytes + chunk.size, &checksum, CHECKSUM_BYTES);
     chunk.size += CHECKSUM_BYTES;

@@ -2,14 +2,12 @@
 #include "unit.h"
 
 #include "store/array_file.h"
-#include "store/planes.h"
 #include "system/hash.h"
 #include "system/packed.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
 static void fill(uint8_t *bytes, size_t count, uint64_t seed)
 {
@@ -94,58 +92,11 @@ static void the_library_reads_our_chunks(void **state)
     }
 }
 
-/* Byte i of a plane of the kind that the seed picks. `at` is its place, after the other planes. */
-static uint8_t plane_byte(uint64_t seed, const uint8_t *at, size_t i, size_t plane, size_t count)
-{
-    uint64_t noise = hash_word(seed, i), period = 1 + hash_word(seed, count) % count;
-    switch (seed % 7) {
-    case 0:
-        return (uint8_t)noise;
-    case 1:
-        return (uint8_t)seed;
-    case 2: /* so skewed that the rarest bytes need the longest codes */
-        return (uint8_t)__builtin_ctzll(noise);
-    case 3:
-        return i && noise % 100 ? at[-1] : (uint8_t)(noise >> 8);
-    case 4:
-        return i >= period && noise % 300 ? at[-period] : (uint8_t)(noise >> 16);
-    case 5:
-        return (uint8_t)(noise % (1 + seed % 200));
-    default:
-        return plane ? at[-count] : 0;
-    }
-}
-
-/* zlib refuses any code that is not complete. The counts cross each limit of the format. */
-static void zlib_inflates_planes_of_every_kind(void **state)
-{
-    (void)state;
-    static const size_t counts[] = {1,   2,    3,     15,    16,    17,    31,   32,
-                                    257, 4096, 15872, 32767, 32768, 32769, 65537};
-    for (uint64_t trial = 0; trial < 600; trial++) {
-        size_t count = counts[trial % (sizeof counts / sizeof *counts)], size = N_PLANES * count;
-        uint8_t *planes = malloc(size), *back = malloc(size), *stream = malloc(planes_bound(count));
-        for (size_t i = 0; i < size; i++)
-            planes[i] =
-                plane_byte(hash_word(trial, i / count), planes + i, i % count, i / count, count);
-        uLong used = planes_deflate(planes, count, stream), read = used, inflated = size;
-        assert_true(used + sizeof(uint64_t) <= planes_bound(count));
-        assert_int_equal(uncompress2(back, &inflated, stream, &read), Z_OK);
-        assert_int_equal(read, used);
-        assert_int_equal(inflated, size);
-        assert_int_equal(memcmp(back, planes, size), 0);
-        free(planes);
-        free(back);
-        free(stream);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(signs_go_in_and_out_at_every_offset),
         cmocka_unit_test(the_library_reads_our_chunks),
-        cmocka_unit_test(zlib_inflates_planes_of_every_kind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
