@@ -74,8 +74,7 @@ bool ising_begin(struct ising_batch *batch, struct ising_stretch stretch)
     batch->sweeps_done = stretch.to;
 
     /* What a sweep does not tally on its way is observed while it pauses. */
-    bool is_odd = batch->problem.model.layout.odd;
-    unsigned untallied = batch->recorded & ~(is_odd ? 0 : TALLIED_SERIES);
+    unsigned untallied = batch->recorded & ~TALLIED_SERIES;
     for (uint64_t now = stretch.from;;) {
         struct slot current = slot;
         bool is_due = measurement_time(&stretch, slot.index) == now;
@@ -87,7 +86,7 @@ bool ising_begin(struct ising_batch *batch, struct ising_stretch stretch)
             return batch_is_sound(batch);
         uint64_t stop = least(stretch.to, make_moves(batch, now, is_due ? &current : NULL));
         struct ising_stretch rest = {now, stretch.to, measurement_time(&stretch, slot.index),
-                                     stretch.measure_every, is_odd ? 0 : count - slot.index};
+                                     stretch.measure_every, count - slot.index};
         if (untallied)
             stop = least(stop, rest.first_measured);
         struct ising_stretch part = stretch_cut(&rest, stop - now);
@@ -100,18 +99,29 @@ bool ising_begin(struct ising_batch *batch, struct ising_stretch stretch)
     }
 }
 
-/* Fetches a series' totals, and turns the sums of each value into that value. */
+static union ising_value *values_of(const struct ising_batch *batch, struct slot slot,
+                                    enum series series)
+{
+    return (observables[series].real_of ? batch->reals : batch->values) +
+           total_index(&batch->problem, slot, series, 0);
+}
+
+/* Fetches a series' totals, and turns the sums of each value into that value. A GPU waits
+ * meanwhile. */
 static union ising_value *fetch(struct ising_batch *batch, struct slot slot, enum series series)
 {
     const struct observable *observable = &observables[series];
     size_t first = total_index(&batch->problem, slot, series, 0);
     size_t count = slot_totals(batch, slot, batch->problem.sums[series]);
-    union ising_value *values = batch->values + first;
-    batch->backend->read(batch->engine, REGION_TOTALS, first * sizeof *values, values,
-                         count * sizeof *values);
-    for (size_t i = 0; observable->real_of && i < count / observable->sums; i++)
-        values[i].real = observable->real_of(values + i * observable->sums,
-                                             (double)site_count(batch->spec.system.L));
+    union ising_value *sums = batch->values + first, *values = values_of(batch, slot, series);
+    batch->backend->read(batch->engine, REGION_TOTALS, first * sizeof *sums, sums,
+                         count * sizeof *sums);
+    if (!observable->real_of)
+        return values;
+    const double sites = (double)site_count(batch->spec.system.L);
+#pragma omp parallel for num_threads(batch_threads(batch, count))
+    for (size_t i = 0; i < count / observable->sums; i++)
+        values[i].real = observable->real_of(sums + i * observable->sums, sites);
     return values;
 }
 
@@ -128,7 +138,7 @@ const union ising_value *ising_recorded(const struct ising_batch *batch, int ser
 {
     if (series < 0 || series >= SERIES_COUNT || !is_measured(batch->recorded, series))
         return NULL;
-    return batch->values + total_index(&batch->problem, batch->finished, series, 0);
+    return values_of(batch, batch->finished, series);
 }
 
 bool ising_advance(struct ising_batch *batch, uint64_t sweeps)

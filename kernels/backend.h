@@ -141,8 +141,8 @@ struct backend_operations {
     void (*fill)(struct engine *engine, enum region region, size_t offset, uint8_t value,
                  size_t bytes);
 
-    /* Measures TALLIED_SERIES on the way, from `slot` on. No measurement is asked at stretch.from,
-     * and none at all of an odd lattice. Each sweep begins with the flips that are due. */
+    /* Measures TALLIED_SERIES on the way, from `slot` on. No measurement is asked at stretch.from.
+     * Each sweep begins with the flips that are due. */
     void (*sweep)(struct engine *engine, struct ising_stretch stretch, struct slot slot);
     /* Measures a set of series, each of `length` values, as the lattices are now. */
     void (*observe)(struct engine *engine, unsigned series, uint32_t length, struct slot slot);

@@ -1,5 +1,6 @@
 /* From a spec to a batch: its checks, its memory, and the rule of each chain. */
 #include "batch.h"
+#include "cpu/host_limits.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -122,10 +123,11 @@ static void choose_model(const struct ising_spec *spec, struct problem *problem)
     }
     model.padded = layout_is_padded(&model.layout);
     model.acceptances = model.field && uniform_field ? 2 : 1;
-    bool is_general = uniform_field || model.field || model.heatbath || problem->flip_every;
-    model.variant = is_general                    ? VARIANT_GENERAL
-                    : model.bonds || model.padded ? VARIANT_SYMMETRIC
-                                                  : VARIANT_PLAIN;
+    bool plain = !model.bonds && !model.padded && model.acceptances == 1;
+    if (uniform_field || model.field || model.heatbath || problem->flip_every)
+        model.variant = plain ? VARIANT_PLAIN_GENERAL : VARIANT_GENERAL;
+    else
+        model.variant = plain ? VARIANT_PLAIN : VARIANT_SYMMETRIC;
     problem->model = model;
 }
 
@@ -150,7 +152,7 @@ static void outline(struct ising_batch *batch, const struct ising_spec *spec)
     const struct layout *layout = &problem->model.layout;
     choose_model(spec, problem);
     problem->chains = (uint32_t)spec->n_chains;
-    problem->threads = spec->threads;
+    problem->threads = spec->threads > 0 ? spec->threads : host_limits_threads();
     problem->clusters = cluster_plan_of(layout);
     problem->storage =
         batch->backend->storage_by_layer ? storage_by_layer(layout) : storage_by_cell(layout);
@@ -194,9 +196,11 @@ struct ising_bytes ising_bytes(const struct ising_spec *spec)
     for (int r = 0; r < REGION_COUNT; r++)
         engine += region[r];
     struct ising_bytes bytes = {
-        .host = region[REGION_TOTALS] + 2 * region[REGION_CHAINS] + region[REGION_RULES],
-        .staging = greatest(problem->sample_words, problem->chain_words) * sizeof(uint32_t) +
-                   packed_bytes(spec->system.L),
+        .host = region[REGION_TOTALS] * 5 / 4 + 2 * region[REGION_CHAINS] + region[REGION_RULES],
+        .staging =
+            greatest(greatest(problem->sample_words, problem->chain_words), 2UL * STAGED_WORDS) *
+                sizeof(uint32_t) +
+            packed_bytes(spec->system.L),
         .snapshot = region[REGION_SPINS] + region[REGION_LADDERS],
     };
     *(spec->backend == ISING_CUDA ? &bytes.device : &bytes.host) += engine;
@@ -232,21 +236,25 @@ static void tie_chains(const struct ising_spec *spec, struct chain *chains, uint
 static struct rule rule_of(const struct problem *problem, const struct ising_chain *is)
 {
     struct rule rule = {0};
-    for (uint32_t which = 0; which < problem->model.acceptances; which++)
+    for (uint32_t which = 0; which < problem->model.acceptances; which++) {
         rule.acceptance[which] = acceptance_of(problem->model.heatbath, is->beta, is->random_field,
                                                which ? -is->h : is->h);
+        rule.tables[which] = digit_tables_of(rule.acceptance[which].against);
+    }
     if (problem->region_bytes[REGION_CLUSTERS] > 0)
         rule.cluster = cluster_rule_of(is->beta, is->random_field, is->h);
     return rule;
 }
 
-static void make_rules(const struct problem *problem, const struct chain *chains,
+/* Most chains have the rule of their rung in the ladder before. */
+static void make_rules(const struct problem *problem, const struct chain *chains, size_t rungs,
                        struct rule *rules)
 {
     for (size_t c = 0; c < problem->chains; c++) {
         const struct ising_chain *is = &chains[c].is, *before = &chains[c ? c - 1 : 0].is;
-        bool is_alike = c > 0 && is->beta == before->beta && have_one_model(is, before);
-        rules[c] = is_alike ? rules[c - 1] : rule_of(problem, is);
+        const struct ising_chain *like = c >= rungs ? &chains[c - rungs].is : NULL;
+        bool is_alike = like && is->beta == like->beta && have_one_model(is, like);
+        rules[c] = is_alike ? rules[c - rungs] : rule_of(problem, is);
         rules[c].key = is->key;
         rules[c].sample = c == 0 ? 0 : rules[c - 1].sample + !chains_share_disorder(is, before);
     }
@@ -267,7 +275,7 @@ static bool write_chains(struct ising_batch *batch)
     bool has_room = chains && rules && order;
     if (has_room) {
         tie_chains(&batch->spec, chains, order);
-        make_rules(&batch->problem, chains, rules);
+        make_rules(&batch->problem, chains, batch->spec.rungs, rules);
         write_region(batch, REGION_CHAINS, chains);
         write_region(batch, REGION_RULES, rules);
     }
@@ -317,9 +325,10 @@ static bool build(struct ising_batch *batch, const struct ising_spec *spec)
                       "the check before the run found a fault, so nothing was run: %.400s", fault);
     batch->engine = batch->backend->create(&batch->problem);
     batch->values = batch->backend->buffer_create(batch->problem.region_bytes[REGION_TOTALS]);
+    batch->reals = malloc(batch->problem.region_bytes[REGION_TOTALS]);
     if (!batch_is_sound(batch))
         return false;
-    if (!batch->engine || !batch->values)
+    if (!batch->engine || !batch->values || !batch->reals)
         return refuse(batch->error, OUT_OF_MEMORY);
     write_wave(batch);
     return write_tiles(batch) && write_chains(batch) && batch_start(batch);
@@ -355,6 +364,7 @@ void ising_destroy(struct ising_batch *batch)
         batch->backend->buffer_free(batch->values);
     if (batch->engine)
         batch->backend->destroy(batch->engine);
+    free(batch->reals);
     free(batch->chains);
     free(batch);
 }

@@ -15,6 +15,7 @@ struct ising_batch {
     uint64_t sweeps_done;
     struct slot begun, finished; /* the measurements of a stretch */
     union ising_value *values;   /* those that are finished, as they lie in REGION_TOTALS */
+    union ising_value *reals;    /* likewise, what real_of makes of them */
     char error[ISING_ERROR_SIZE];
 };
 
@@ -28,7 +29,14 @@ static inline bool batch_is_sound(struct ising_batch *batch)
     return !failure || refuse(batch->error, "the GPU failed: %s", failure);
 }
 
-/* lattices.c: gives every chain its disorder and its start. */
+/* For the host's own work on so many words: all its threads, or one. */
+static inline int batch_threads(const struct ising_batch *batch, size_t words)
+{
+    return words < 1 << 16 ? 1 : batch->problem.threads;
+}
+
+/* lattices.c: gives every chain its disorder and its start, in up to so many words at a time. */
+enum { STAGED_WORDS = 1 << 17 };
 bool batch_start(struct ising_batch *batch);
 
 #endif

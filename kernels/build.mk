@@ -12,8 +12,9 @@ SIMD_SETS := avx512 avx2
 endif
 # Interleaving the independent Philox rounds gains 18% on Intel processors. Only GCC has the option.
 SCHEDULING := $(if $(findstring Free Software,$(shell $(CC) --version)),-fschedule-insns -fsched-pressure)
-VECTOR_OBJECTS := $(foreach set,$(SIMD_SETS) portable,$(patsubst %,$(BUILD)/kernels/cpu/%.$(set).o,vector_pass tile_stages))
-$(BUILD)/kernels/cpu/vector_pass.%.o: private override CFLAGS += $(if $(call when,SANITIZE,y),,$(SCHEDULING))
+VECTOR_FILES := vector_pass pack_passes tile_stages
+VECTOR_OBJECTS := $(foreach set,$(SIMD_SETS) portable,$(patsubst %,$(BUILD)/kernels/cpu/%.$(set).o,$(VECTOR_FILES)))
+$(filter-out $(BUILD)/kernels/cpu/tile%,$(VECTOR_OBJECTS)): private override CFLAGS += $(if $(call when,SANITIZE,y),,$(SCHEDULING))
 
 .SECONDEXPANSION:
 $(VECTOR_OBJECTS): $(BUILD)/%.o: $$(basename $$*).c $(CONFIGURED)
@@ -22,7 +23,7 @@ $(VECTOR_OBJECTS): $(BUILD)/%.o: $$(basename $$*).c $(CONFIGURED)
 	@$(CC) $(CPPFLAGS) $(CFLAGS) $(SIMD_$(subst .,,$(suffix $*))) -MMD -MP -c -o $@ $<
 
 KERNEL_SOURCES := $(wildcard kernels/*.c kernels/*/*.c)
-KERNEL_SOURCES := $(filter-out %/vector_pass.c %/tile_stages.c %/absent.c,$(KERNEL_SOURCES))
+KERNEL_SOURCES := $(filter-out $(VECTOR_FILES:%=kernels/cpu/%.c) %/absent.c,$(KERNEL_SOURCES))
 
 # ---- CUDA
 

@@ -61,35 +61,49 @@ static void write_disorder(struct ising_batch *batch, size_t chain, size_t sampl
     batch->backend->write(batch->engine, REGION_DISORDER, sample * bytes, staging.words, bytes);
 }
 
-/* One fill for each run of chains that start up; the others are down already. */
-static void start_cold(struct ising_batch *batch)
+static void write_start(const struct ising_batch *batch, const struct ising_chain *chain,
+                        uint8_t *packed, uint32_t *words)
 {
-    size_t bytes = batch->problem.chain_words * sizeof(uint32_t);
-    for (size_t first = 0, end = 0; first < batch->problem.chains; first = ++end) {
-        while (end < batch->problem.chains && batch->chains[end].h >= 0)
-            end++;
-        if (end > first)
-            batch->backend->fill(batch->engine, REGION_SPINS, first * bytes, 0xFF,
-                                 (end - first) * bytes);
+    const struct problem *problem = &batch->problem;
+    const enum ising_start start = chain_start(&batch->spec, chain);
+    if (start != ISING_HOT) {
+        memset(words, chain->h >= 0 ? 0xFF : 0, problem->chain_words * sizeof *words);
+        return;
     }
+    hot_start_signs(chain->key, batch->spec.system.L, packed);
+    spins_from_packed(&problem->model.layout, problem->storage, packed, words);
+}
+
+/* Each write to a GPU takes as long as a few dozen kilobytes, so small lattices go together. */
+static bool write_starts(struct ising_batch *batch)
+{
+    const size_t words = batch->problem.chain_words, bytes = packed_bytes(batch->spec.system.L);
+    const size_t together = clamped(STAGED_WORDS / words, 1, batch->problem.chains);
+    uint32_t *staged = calloc(together, words * sizeof *staged + bytes);
+    if (!staged)
+        return refuse(batch->error, OUT_OF_MEMORY);
+    uint8_t *packed = (uint8_t *)(staged + together * words);
+    for (size_t first = 0, count; first < batch->problem.chains; first += count) {
+        count = least(together, batch->problem.chains - first);
+#pragma omp parallel for num_threads(batch_threads(batch, count > 1 ? count * words : 0))
+        for (size_t i = 0; i < count; i++)
+            write_start(batch, &batch->chains[first + i], packed + i * bytes, staged + i * words);
+        batch->backend->write(batch->engine, REGION_SPINS, first * words * sizeof *staged, staged,
+                              count * words * sizeof *staged);
+    }
+    free(staged);
+    return true;
 }
 
 bool batch_start(struct ising_batch *batch)
 {
     const struct problem *problem = &batch->problem;
     struct staging staging = {0};
-    if (!staging_create(batch, greatest(problem->chain_words, problem->sample_words), &staging))
+    if (!write_starts(batch) || !staging_create(batch, problem->sample_words, &staging))
         return false;
-    start_cold(batch);
-    for (size_t c = 0, samples = 0; c < problem->chains; c++) {
-        const struct ising_chain *chain = &batch->chains[c];
-        if (problem->sample_words > 0 && (c == 0 || !chains_share_disorder(chain, chain - 1)))
+    for (size_t c = 0, samples = 0; c < problem->chains && problem->sample_words > 0; c++)
+        if (c == 0 || !chains_share_disorder(&batch->chains[c], &batch->chains[c - 1]))
             write_disorder(batch, c, samples++, staging);
-        if (chain_start(&batch->spec, chain) == ISING_HOT) {
-            hot_start_signs(chain->key, batch->spec.system.L, staging.packed);
-            write_spins(batch, c, staging.packed, staging.words);
-        }
-    }
     return staging_free(batch, staging);
 }
 

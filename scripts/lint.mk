@@ -36,6 +36,9 @@ $(BUILD)/tidy/omp.h:
 	@mkdir -p $(@D)
 	@sed 's/__malloc__ *([a-z_]*)/__malloc__/' $$($(CC) -print-file-name=include/omp.h) >$@
 
+# Clang 14 lacks this load.
+$(BUILD)/tidy/kernels/cuda/resident_kernel.cu.passed: private override CPPFLAGS += -D__ldcg=__ldg
+
 # Clang's CUDA wrapper includes texture headers that toolkits since 12 no longer have.
 $(BUILD)/tidy/%.cu.passed: %.cu $(TIDY_INPUTS) $(BUILD)/tidy/texture_fetch_functions.h
 	@$(TIDY) -std=c++17 --cuda-host-only --cuda-path=$(CUDA_HOME) \

@@ -98,7 +98,7 @@ def build_with_fault(name, change):
     # As one file, the headers are read once. streams.c must be the first to include bernoulli.h.
     sources = sorted(Path("kernels/audit").glob("*.c"), key=lambda path: path.name != "streams.c")
     includes = [f'#include "{source}"\n' for source in sources if source.name != "device.c"]
-    includes.append('#include "cluster/tile.c"\n')
+    includes += ['#include "cluster/tile.c"\n', '#include "random/bernoulli.c"\n']
     Path("all.c").write_text("".join(includes) + DRIVER)
     flags = ["-std=gnu11", "-D_GNU_SOURCE", "-Dalways_inline=unused", "-pipe", "-w"]
     run("cc", *flags, "-Ikernels", f"-I{ROOT / 'include'}", "all.c", "-o", "planted", "-lm")
@@ -160,10 +160,10 @@ OTHER_FAULTS = [
     fault("warps left over", "share_boundary", "it = count / shares * share",
           20, "wrong launch: the blocks"),
     fault("cluster cuts a slab", "resident_block_cells", "it = divide_up(layout->cells, blocks)",
-          20, "wrong launch: in a cluster.*another block"),
+          20, "wrong launch: in a cluster.*misses its neighbour"),
     fault("team too large", "largest_team", "it = layout->cells / MAX_LANES", 64, "race in a team"),
     fault("last warps not launched", "spread_blocks",
-          "it = spread.chain_warps * chains / SPREAD_BLOCK_WARPS",
+          "it -= spread.chain_warps * chains % SPREAD_BLOCK_WARPS > 0",
           20, "wrong launch: between sweeps"),
     fault("cursor drops a carry", "cursor_advance", "cursor->along[Z] = 0", 20, "wrong cursor"),
     fault("tally never emptied", "TALLY_CELLS", "1 << 30", 4, "overflow: a CPU lane's tally"),

@@ -46,7 +46,7 @@ def test_compute_sanitizer_finds_nothing(tool, check):
 
 @pytest.mark.parametrize(
     "batch",
-    [{"L": 64}, {"L": 130}, {"L": 17, "replicas": 3}, {"L": 100, "cluster_every": 50}],
+    [{"L": 64}, {"L": 130}, {"L": 45, "h": 1e-4}, {"L": 100, "cluster_every": 50}],
     ids=["resident", "main", "odd", "steps"],
 )
 def test_a_million_sweeps_give_the_same_bits_twice(batch):

@@ -110,33 +110,52 @@ bool check_every_grid(char *verdict)
     return true;
 }
 
-/* The threads of a chain start from cells 0, 1, 2, ... and step on by their own number. */
-static bool spread_covers_chain(struct spread spread, uint32_t blocks, uint32_t chain)
+/* The threads of a chain start from cells 0, 1, 2, ... and step on by their own number. Those that
+ * share a warp lie side by side, and no other thread of those warps has that chain. */
+static bool spread_covers_chain(struct spread spread, uint32_t chains, uint32_t chain)
 {
+    const uint32_t lanes = spread.chain_lanes, warp_chains = WARP_THREADS / lanes;
     for (uint32_t warp = 0; warp < spread.chain_warps; warp++) {
-        uint64_t batch_warp = (uint64_t)chain * spread.chain_warps + warp;
-        uint32_t lane = (warp + chain) % WARP_THREADS;
-        struct turns turns = spread_turns(spread, (uint32_t)(batch_warp / SPREAD_BLOCK_WARPS),
-                                          batch_warp % SPREAD_BLOCK_WARPS, lane);
-        if (batch_warp / SPREAD_BLOCK_WARPS >= blocks || turns.chain != chain ||
-            turns.first != warp * WARP_THREADS + lane ||
-            turns.step != spread.chain_warps * WARP_THREADS)
-            return false;
+        uint64_t batch_warp = (uint64_t)chain / warp_chains * spread.chain_warps + warp;
+        for (uint32_t i = 0; i < (warp == 0 ? WARP_THREADS : 1); i++) {
+            const uint32_t lane = (warp + i) % WARP_THREADS,
+                           own = lane - chain % warp_chains * lanes;
+            struct turns turns =
+                spread_turns(spread, chains, (uint32_t)(batch_warp / SPREAD_BLOCK_WARPS),
+                             batch_warp % SPREAD_BLOCK_WARPS, lane);
+            bool has_it = turns.chain == chain && turns.first != NO_CELL;
+            if (batch_warp / SPREAD_BLOCK_WARPS >= spread_blocks(spread, chains) ||
+                turns.chain >= chains || has_it != (own < lanes) ||
+                (has_it &&
+                 (turns.first != warp * lanes + own || turns.lanes.own != own ||
+                  turns.lanes.count != lanes || turns.step != spread.chain_warps * lanes)))
+                return false;
+        }
     }
     return spread.chain_warps > 0;
+}
+
+static bool spread_covers_batch(struct spread spread, uint32_t chains)
+{
+    return spread_covers_chain(spread, chains, 0) &&
+           spread_covers_chain(spread, chains, chains - 1);
 }
 
 static bool check_spread(const struct subject *subject, uint32_t chains, uint32_t multiprocessors)
 {
     struct spread spread = spread_of(&subject->layout, chains, multiprocessors);
-    uint32_t blocks = spread_blocks(spread, chains);
-    if (blocks > INT32_MAX || !spread_covers_chain(spread, blocks, 0) ||
-        !spread_covers_chain(spread, blocks, chains - 1))
+    if (spread_blocks(spread, chains) > INT32_MAX || !spread_covers_batch(spread, chains))
         return FAULT(subject,
                      "wrong launch: between sweeps, %u multiprocessors do not share out the "
                      "cells of %u chains",
                      multiprocessors, chains);
-    uint64_t turns = divide_up(subject->cells, spread.chain_warps * WARP_THREADS);
+    struct shape chosen = fastest_shape(&subject->layout, chains, multiprocessors);
+    if (chosen.packed &&
+        (chosen.pencils > WARP_THREADS || spread_of_pencils(chosen).chain_lanes != chosen.pencils ||
+         !spread_covers_batch(spread_of_pencils(chosen), chains)))
+        return FAULT(subject, "wrong launch: %u chains of %u pencils are not packed into warps",
+                     chains, chosen.pencils);
+    uint64_t turns = divide_up(subject->cells, spread.chain_warps * spread.chain_lanes);
     return turns * WARP_THREADS * MOST_TALLY <= UINT32_MAX ||
            FAULT(subject, "overflow: between sweeps, a warp's tally of %u cells passes 32 bits",
                  (uint32_t)turns * WARP_THREADS);
@@ -154,24 +173,46 @@ bool check_gpu_shares(const struct subject *subject)
     return true;
 }
 
-/* Thread t of block b holds cell b * block_cells + t, and looks in other blocks only along z. */
-/* Threads take cells in the order of tid, each in the block that others look for its cell in. */
-static bool check_resident_threads(const struct subject *subject, uint32_t blocks,
-                                   uint32_t block_cells)
+/* Each cell has one thread. Along x and y, and across the wrap, its neighbours are in the same
+ * block. Any others are in the next block, and in the halo. */
+static bool check_holding(const struct subject *subject, uint32_t blocks, uint32_t block,
+                          uint8_t *marks)
 {
-    uint32_t next = 0;
-    for (uint32_t block = 0; block < blocks; block++) {
-        for (uint32_t thread = 0; thread < BLOCK_THREADS; thread++) {
-            struct thread_cell own = resident_cell(&subject->layout, block_cells, block, thread);
-            uint32_t tid = place_tid(&subject->layout, own.place);
-            if (resident_owner(block_cells, tid) != block || (!own.idle && tid != next++))
+    const struct layout *layout = &subject->layout;
+    const struct holding holding = holding_of(layout, blocks, block);
+    const uint32_t slab = greatest((uint64_t)subject->extent[X] * subject->extent[Y], 1);
+    for (uint32_t thread = 0; thread < BLOCK_THREADS; thread++) {
+        const struct thread_cell own = resident_cell(layout, holding, thread);
+        const uint32_t tid = true_number(subject, own.place);
+        if (tid >= subject->cells || (!own.idle && marks[tid]++))
+            return FAULT(subject,
+                         "wrong launch: thread %u of block %u in a cluster of %u holds cell %u",
+                         thread, block, blocks, tid);
+        for (int way = 0; way < 2 * AXES && !own.idle; way++) {
+            const int axis = way / 2, step = way % 2 ? 1 : -1;
+            struct place next = own.place;
+            next.along[axis] = ring_step(next.along[axis], step, subject->extent[axis]);
+            const uint32_t index = axis == Z ? held_along_z(layout, holding, thread, step > 0)
+                                             : thread + true_number(subject, next) - tid;
+            const bool borders = step < 0 ? thread < slab : thread + slab >= holding.count;
+            const struct holding beside =
+                holding_of(layout, blocks, ring_step(block, step, blocks));
+            const uint32_t sender = thread % slab + (step < 0 ? beside.count - slab : 0);
+            const bool is_right =
+                axis == Z && borders && blocks > 1
+                    ? index == holding.count + thread % slab && slab <= MAX_HELD_SLAB &&
+                          next.along[Z] == own.place.along[Z] + step &&
+                          same_place(resident_cell(layout, beside, sender).place, next)
+                    : index < holding.count &&
+                          same_place(resident_cell(layout, holding, index).place, next);
+            if (!is_right)
                 return FAULT(subject,
-                             "wrong launch: thread %u of block %u in a cluster of %u holds cell %u",
-                             thread, block, blocks, tid);
+                             "wrong launch: in a cluster of %u, cell " TRIPLE
+                             " misses its neighbour along %c",
+                             blocks, TRIPLE_OF(own.place), "xyz"[axis]);
         }
     }
-    return next == subject->cells ||
-           FAULT(subject, "wrong launch: a cluster of %u holds only %u cells", blocks, next);
+    return true;
 }
 
 /* The draws that go ahead are made once for each pass and cell. */
@@ -191,26 +232,15 @@ static bool check_drawing_tasks(const struct subject *subject)
            FAULT(subject, "wrong launch: only %u cells of %u passes are drawn ahead", next, passes);
 }
 
-static bool check_cluster(const struct subject *subject, uint32_t blocks)
+static bool check_cluster(const struct subject *subject, uint32_t blocks, uint8_t *marks)
 {
-    uint32_t block_cells = resident_block_cells(&subject->layout, blocks);
-    if (block_cells == 0 || block_cells > BLOCK_THREADS || blocks * block_cells < subject->cells ||
-        (blocks - 1) * block_cells >= subject->cells)
-        return FAULT(subject, "wrong launch: a cluster of %u blocks of %u cells does not fit",
-                     blocks, block_cells);
-    FOR_EACH_CELL(subject, place) {
-        for (int axis = X; axis < Z; axis++) {
-            struct place next = place;
-            next.along[axis] = ring_step(place.along[axis], 1, subject->extent[axis]);
-            if (true_number(subject, next) / block_cells !=
-                true_number(subject, place) / block_cells)
-                return FAULT(subject,
-                             "wrong launch: in a cluster of %u, cell " TRIPLE " has its neighbour "
-                             "along %c in another block",
-                             blocks, TRIPLE_OF(place), "xyz"[axis]);
-        }
-    }
-    return check_resident_threads(subject, blocks, block_cells) && check_drawing_tasks(subject);
+    memset(marks, 0, subject->cells);
+    for (uint32_t block = 0; block < blocks; block++)
+        if (!check_holding(subject, blocks, block, marks))
+            return false;
+    return memchr(marks, 0, subject->cells)
+               ? FAULT(subject, "wrong launch: a cluster of %u leaves out a cell", blocks)
+               : check_drawing_tasks(subject);
 }
 
 /* No neighbour is more than a slab away, counting round the lattice. So if each member has a slab,
@@ -261,7 +291,8 @@ bool check_launches(const struct subject *subject, uint8_t *marks)
     if (subject->odd && !check_seam_shape(subject, marks))
         return false;
     for (uint32_t blocks = 1; blocks <= MAX_CLUSTER_BLOCKS; blocks++)
-        if (resident_shape_is_valid(&subject->layout, blocks) && !check_cluster(subject, blocks))
+        if (resident_shape_is_valid(&subject->layout, blocks) &&
+            !check_cluster(subject, blocks, marks))
             return false;
     for (uint32_t members = 1; members <= largest_team(&subject->layout); members++)
         if (!check_team(subject, members))

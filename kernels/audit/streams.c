@@ -30,7 +30,7 @@ static bool check_draw_numbers(uint32_t *draws, char *verdict)
     struct probability any = probability_of(0.3);
     struct stream stream = {0};
     struct events events[LAYERS];
-    draw_events(&any, 1, &stream, events);
+    draw_events(odds_of(&any, 1), &stream, events);
     for (uint32_t draw = 0; draw <= MOST_COUNTED; draw++) {
         if (times_drawn[draw] > 1)
             return refuse(verdict, "shared stream: a cell makes draw %u twice", draw);

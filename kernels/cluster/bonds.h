@@ -38,7 +38,7 @@ KERNEL_INLINE void draw_bonds(const struct visit *at, const struct rule *rule, u
     struct events active[LAYERS];
     ROLLED_FOR(int turn = 0; turn < AXES; turn++) {
         const struct stream stream = cluster_stream(rule->key, round, tid, turn, parity);
-        draw_events(&bond, 1, &stream, active);
+        draw_events(odds_of(&bond, 1), &stream, active);
         UNROLLED_FOR(axis, AXES) /* a constant index keeps the words in registers */
             UNROLLED_FOR(layer, LAYERS)
                 drawn[axis].layer[layer] &= active[layer].of[0] | (axis == turn ? 0 : ALL_SITES);
@@ -46,7 +46,7 @@ KERNEL_INLINE void draw_bonds(const struct visit *at, const struct rule *rule, u
 
     if (rule->cluster.has_field) {
         const struct stream stream = cluster_stream(rule->key, round, tid, DRAWN_GHOST, parity);
-        draw_events(rule->cluster.ghost, 2, &stream, active);
+        draw_events(odds_of(rule->cluster.ghost, 2), &stream, active);
         const struct cell negative = negative_field(at, parity);
         UNROLLED_FOR(layer, LAYERS) {
             word tied[2];

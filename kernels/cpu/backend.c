@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "cpu/engine.h"
-#include "cpu/host_limits.h"
 
 /* The widest that the processor has, or the one that ISING_SIMD names; NULL if it lacks that. */
 static const struct instruction_set *instruction_set(void)
@@ -64,36 +63,45 @@ static bool hardware(struct ising_hardware *found, char *error)
 
 static size_t scratch_bytes(const struct problem *problem)
 {
-    (void)problem;
-    return 0;
+    return (size_t)problem->threads * cpu_pack_bytes(&problem->model);
+}
+
+/* Mapped memory is zero, aligned for any vector, and placed near the thread that first writes it.
+ */
+static void *map(size_t bytes, bool *has_room)
+{
+    void *memory =
+        mmap(NULL, bytes + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *has_room &= memory != MAP_FAILED;
+    return memory;
+}
+
+static void unmap(void *memory, size_t bytes)
+{
+    if (memory != MAP_FAILED)
+        munmap(memory, bytes + 1);
 }
 
 static void destroy(struct engine *engine)
 {
     for (int r = 0; r < REGION_COUNT; r++)
-        if (engine->region[r] != MAP_FAILED)
-            munmap(engine->region[r], engine->problem.region_bytes[r] + 1);
+        unmap(engine->region[r], engine->problem.region_bytes[r]);
+    unmap(engine->packs, scratch_bytes(&engine->problem));
     free(engine->progress);
     free(engine);
 }
 
-/* Mapped memory is zero, aligned for any vector, and placed near the thread that first writes it.
- */
 static struct engine *create(const struct problem *problem)
 {
     struct engine *engine = malloc(sizeof *engine);
     if (!engine)
         return NULL;
-    *engine =
-        (struct engine){*problem, instruction_set(),
-                        .threads = problem->threads > 0 ? problem->threads : host_limits_threads()};
+    *engine = (struct engine){*problem, instruction_set(), .threads = problem->threads};
     engine->progress = malloc(cpu_progress_bytes(engine->threads));
     bool has_room = engine->progress != NULL;
-    for (int r = 0; r < REGION_COUNT; r++) {
-        engine->region[r] = mmap(NULL, problem->region_bytes[r] + 1, PROT_READ | PROT_WRITE,
-                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        has_room &= engine->region[r] != MAP_FAILED;
-    }
+    engine->packs = map(scratch_bytes(problem), &has_room);
+    for (int r = 0; r < REGION_COUNT; r++)
+        engine->region[r] = map(problem->region_bytes[r], &has_room);
     engine->totals = (struct totals){engine->region[REGION_TOTALS],
                                      problem->region_bytes[REGION_TOTALS] / sizeof(int64_t)};
     if (!has_room)

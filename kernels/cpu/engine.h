@@ -23,6 +23,7 @@ struct engine {
     struct totals totals;
     int threads;
     struct progress *progress; /* of cpu_progress_bytes, for the teams of a sweep */
+    char *packs;               /* cpu_pack_bytes for each thread */
 };
 
 /* Part `part` of `parts` nearly equal parts of a chain. */
@@ -33,6 +34,10 @@ int cpu_threads_worth(const struct engine *engine, double passes);
 
 size_t cpu_progress_bytes(int threads);
 void cpu_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot);
+size_t cpu_pack_bytes(const struct model *model);
+/* The same, or false if packs would be slower. */
+bool cpu_sweep_packs(struct engine *engine, struct ising_stretch stretch, struct slot slot,
+                     int threads);
 void cpu_observe(struct engine *engine, unsigned series, uint32_t length, struct slot slot);
 void cpu_swap(struct engine *engine, uint64_t round, struct slot slot);
 void cpu_draw_bonds(struct engine *engine, uint64_t round, uint32_t first, uint32_t count);

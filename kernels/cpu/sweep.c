@@ -97,20 +97,25 @@ struct member {
     struct progress *team; /* for each piece; zero at first */
 };
 
-/* A piece holds every neighbour of the next piece's cells, so it waits only for those beside it. */
+/* A piece holds every neighbour of the next piece's cells, so it waits only for those beside it.
+ * A pass after the sweep's last only counts. */
 static void update_piece(const struct engine *engine, const struct piece *piece, uint64_t sweep,
                          uint32_t pass, struct tally_sum *sum)
 {
-    if (!piece->own) {
-        engine->vectors->update(&piece->range, sweep, pass, sum);
-        return;
+    const bool only_counts = pass == passes_per_sweep(engine->problem.model.layout.odd);
+    uint64_t finished = 0;
+    if (piece->own) {
+        finished = atomic_load_explicit(&piece->own->passes, memory_order_relaxed);
+        await_progress(piece->previous, finished);
+        await_progress(piece->next, finished);
+        prefetch_borders(&piece->range, only_counts ? 0 : pass);
     }
-    uint64_t finished = atomic_load_explicit(&piece->own->passes, memory_order_relaxed);
-    await_progress(piece->previous, finished);
-    await_progress(piece->next, finished);
-    prefetch_borders(&piece->range, pass);
-    engine->vectors->update(&piece->range, sweep, pass, sum);
-    atomic_store_explicit(&piece->own->passes, finished + 1, memory_order_release);
+    if (only_counts)
+        engine->vectors->tally(&piece->range, false, sum);
+    else
+        engine->vectors->update(&piece->range, sweep, pass, sum);
+    if (piece->own)
+        atomic_store_explicit(&piece->own->passes, finished + 1, memory_order_release);
 }
 
 static void turn_spins(const struct cell_range *range)
@@ -181,7 +186,7 @@ static void sweep_part(const struct engine *engine, struct member member,
 {
     struct piece pieces[MOST_PIECES];
     uint32_t count = cut_pieces(engine, member, pieces);
-    uint32_t passes = passes_per_sweep(engine->problem.model.layout.odd);
+    const bool odd = engine->problem.model.layout.odd;
     struct tally_target target =
         tally_target_of(&engine->problem, slot, member.chain, member.part == 0);
     size_t taken = 0;
@@ -192,6 +197,7 @@ static void sweep_part(const struct engine *engine, struct member member,
             flip += engine->problem.flip_every;
         }
         bool measure = measurement_time(&stretch, taken) == sweep + 1;
+        const uint32_t passes = passes_per_sweep(odd) + (odd && measure);
         struct tally_sum sum = {0};
         for (uint32_t pass = 0; pass < passes; pass++)
             for (uint32_t i = 0; i < count; i++)
@@ -223,6 +229,8 @@ void cpu_sweep(struct engine *engine, struct ising_stretch stretch, struct slot 
     int wanted = cpu_threads_worth(engine, 2.0 * (double)(stretch.to - stretch.from));
     if (chains == 1 && largest_team(layout) == 1)
         wanted = 1;
+    if (cpu_sweep_packs(engine, stretch, slot, wanted))
+        return;
     struct progress *progress = memset(engine->progress, 0, cpu_progress_bytes(wanted));
 #pragma omp parallel num_threads(wanted)
     {

@@ -153,7 +153,7 @@ KERNEL_INLINE void update_as(enum variant variant, const struct cell_range *rang
     const struct layout *layout = &model.layout;
     const struct lattice lattice = lattice_of(range);
     struct probability probabilities[SYMMETRIC_CLASSES];
-    copy_probabilities(range->rule->acceptance, SYMMETRIC_CLASSES, probabilities);
+    copy_probabilities(range->rule->acceptance, probabilities);
     struct cursor cursor = cursor_at_start(range);
     struct stream stream = {range->rule->key, sweep, PURPOSE_PASS + number, word_of(0)};
     struct visit at = {.lattice = &lattice,
@@ -167,7 +167,7 @@ KERNEL_INLINE void update_as(enum variant variant, const struct cell_range *rang
             continue;
         stream.tid = lane_numbers() + at.tid;
         struct tally part = {0};
-        update_cell(&at, range->rule, probabilities, &stream, sum != NULL, &part);
+        update_cell(&at, range->rule->acceptance, probabilities, &stream, sum != NULL, &part);
         if (sum)
             add_real_lanes(layout, &cursor, part, &tally);
         if (sum && at.tid % TALLY_CELLS == 0) {
@@ -186,6 +186,8 @@ static void update(const struct cell_range *range, uint64_t sweep, uint32_t pass
         update_as(VARIANT_PLAIN, range, sweep, pass, sum);
     else if (range->problem->model.variant == VARIANT_SYMMETRIC)
         update_as(VARIANT_SYMMETRIC, range, sweep, pass, sum);
+    else if (range->problem->model.variant == VARIANT_PLAIN_GENERAL)
+        update_as(VARIANT_PLAIN_GENERAL, range, sweep, pass, sum);
     else
         update_as(VARIANT_GENERAL, range, sweep, pass, sum);
 }
@@ -248,5 +250,9 @@ static void draw_range(const struct cell_range *range, uint64_t round,
     }
 }
 
-const struct instruction_set IN_THIS_SET(vector_pass) = {THIS_SET, update, tally_range, draw_range,
-                                                         &IN_THIS_SET(tile_stages)};
+const struct instruction_set IN_THIS_SET(vector_pass) = {THIS_SET,
+                                                         update,
+                                                         tally_range,
+                                                         draw_range,
+                                                         &IN_THIS_SET(tile_stages),
+                                                         &IN_THIS_SET(pack_passes)};

@@ -1,9 +1,11 @@
 /* A pass over a range of one chain's cells, a vector at a time. vector_pass.c is compiled once for
- * each instruction set, and so is tile_stages.c. */
+ * each instruction set, and so are tile_stages.c and pack_passes.c. */
 #ifndef ISING_CPU_VECTOR_PASS_H
 #define ISING_CPU_VECTOR_PASS_H
 
 #include "backend.h"
+#include "cpu/instruction_set.h"
+#include "cpu/pack.h"
 
 struct cell_range {
     const struct problem *problem;
@@ -31,20 +33,11 @@ struct instruction_set {
     void (*draw_bonds)(const struct cell_range *range, uint64_t round,
                        const struct cluster_memory *memory);
     const struct tile_stages *tiles;
+    const struct pack_passes *packs;
 };
 
-#if defined(__AVX512F__)
-#define IN_THIS_SET(name) name##_avx512
-#define THIS_SET "avx512"
-#elif defined(__AVX2__)
-#define IN_THIS_SET(name) name##_avx2
-#define THIS_SET "avx2"
-#else
-#define IN_THIS_SET(name) name##_portable
-#define THIS_SET "portable"
-#endif
-
 extern const struct tile_stages IN_THIS_SET(tile_stages);
+extern const struct pack_passes IN_THIS_SET(pack_passes);
 extern const struct instruction_set vector_pass_avx512, vector_pass_avx2, vector_pass_portable;
 
 #endif

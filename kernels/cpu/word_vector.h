@@ -20,10 +20,8 @@
 
 typedef uint32_t word __attribute__((vector_size(4 * LANES)));
 
-INLINE word word_of(uint32_t value)
-{
-    return (word){0} + value;
-}
+/* Of a number for all lanes, or of a word. */
+#define word_of(value) ((word){0} + (value))
 
 INLINE word load_word(const uint32_t *from)
 {

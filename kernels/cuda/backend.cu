@@ -117,7 +117,10 @@ static void fill_region(struct engine *engine, enum region region, size_t offset
 
 static void sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot)
 {
-    (engine->resident.cluster_blocks > 0 ? resident_sweep : main_sweep)(engine, stretch, slot);
+    if (engine->resident.cluster_blocks > 0)
+        resident_sweep(engine, stretch, slot);
+    else
+        (engine->main.bulk.packed ? packed_sweep : main_sweep)(engine, stretch, slot);
 }
 
 const struct backend_operations *cuda_operations(void)

@@ -84,7 +84,6 @@ KERNEL_INLINE void barrier_await(pass_barrier *barrier)
 /* The block's last warp to finish reports for it. */
 KERNEL_INLINE void barrier_arrive(pass_barrier *barrier)
 {
-    barrier_await(barrier); /* for a warp that had no cells */
     __syncwarp();
     if (!barrier->needed)
         return;

@@ -5,12 +5,12 @@
 
 KERNEL_INLINE void add_share(const struct totals *totals, size_t index, int64_t amount)
 {
-    int64_t sum = warp_sum(amount);
-    if (lane_number() == 0 && sum != 0)
+    int64_t sum = chain_sum(totals->lanes, amount);
+    if (totals->lanes.own == 0 && sum != 0)
         add_total(totals, index, sum);
 }
 
-enum { WARPS = SPREAD_BLOCK_WARPS, THREADS = WARPS * WARP_THREADS };
+enum { THREADS = SPREAD_BLOCK_WARPS * WARP_THREADS };
 
 static spread spread_for(const struct engine *engine)
 {
@@ -23,11 +23,6 @@ static dim3 grid_for(const struct engine *engine, spread share, uint32_t height)
     return dim3(spread_blocks(share, engine->batch.problem.chains), height);
 }
 
-KERNEL_INLINE turns own_turns(spread share)
-{
-    return spread_turns(share, blockIdx.x, warp_number(), lane_number());
-}
-
 KERNEL_INLINE const uint32_t *all_words(const device_batch &batch)
 {
     return &batch.spins.as<uint32_t>()[0];
@@ -37,10 +32,9 @@ static __global__ void __launch_bounds__(THREADS)
     observe(KERNEL_ARGUMENT device_batch batch, spread share, unsigned series, struct slot slot)
 {
     const struct model *model = &batch.problem.model;
-    const turns mine = own_turns(share);
+    const turns mine = own_turns(share, batch.problem.chains);
     const uint32_t chain = mine.chain, first = mine.first;
-    if (chain >= batch.problem.chains)
-        return;
+    const struct totals totals = {batch.totals, mine.lanes};
     if (series & TALLIED_SERIES) {
         struct lattice lattice = lattice_of(batch, model, chain, nullptr);
         struct tally tally = {0, 0, 0};
@@ -54,10 +48,8 @@ static __global__ void __launch_bounds__(THREADS)
                                false};
             tally_resting_cell(&at, &tally);
         }
-        add_warp_tally(batch, model, tally_target_of(&batch.problem, slot, chain, first == 0),
-                       tally);
+        add_chain_tally(&totals, tally_target_of(&batch.problem, slot, chain, first == 0), tally);
     }
-    struct totals totals = {batch.totals};
     observation task = {&batch.problem,
                         &totals,
                         all_words(batch),
@@ -77,8 +69,8 @@ static __global__ void __launch_bounds__(THREADS)
 void cuda_observe(struct engine *engine, unsigned series, uint32_t length, struct slot slot)
 {
     spread share = spread_for(engine);
-    observe<<<grid_for(engine, share, length), dim3(WARP_THREADS, WARPS)>>>(engine->batch, share,
-                                                                            series, slot);
+    observe<<<grid_for(engine, share, length), spread_block()>>>(engine->batch, share, series,
+                                                                 slot);
 }
 
 /* Every thread of a pair comes to the same decision, from totals that nobody is writing. */
@@ -86,9 +78,9 @@ static __global__ void __launch_bounds__(THREADS)
     swap_lattices(KERNEL_ARGUMENT device_batch batch, spread share, uint64_t round,
                   struct slot slot)
 {
-    const turns mine = own_turns(share);
+    const turns mine = own_turns(share, batch.problem.chains);
     const uint32_t colder = mine.chain, first = mine.first;
-    if (colder >= batch.problem.chains || !swap_is_offered(&batch.chains[colder], round))
+    if (first == NO_CELL || !swap_is_offered(&batch.chains[colder], round))
         return;
     bool accepted =
         swap_is_accepted(&batch.problem, &batch.chains[0], &batch.totals[0], slot, colder, round);
@@ -111,6 +103,6 @@ static __global__ void __launch_bounds__(THREADS)
 void cuda_swap(struct engine *engine, uint64_t round, struct slot slot)
 {
     spread share = spread_for(engine);
-    swap_lattices<<<grid_for(engine, share, 1), dim3(WARP_THREADS, WARPS)>>>(engine->batch, share,
-                                                                             round, slot);
+    swap_lattices<<<grid_for(engine, share, 1), spread_block()>>>(engine->batch, share, round,
+                                                                  slot);
 }

@@ -159,10 +159,18 @@ static inline dim3 main_block(void)
     return dim3(BLOCK_X, BLOCK_Y, BLOCK_Z);
 }
 
+static inline dim3 spread_block(void)
+{
+    return dim3(WARP_THREADS, SPREAD_BLOCK_WARPS);
+}
+
 /* main_kernel.cu */
 cudaError_t load_main_kernel(cudaFuncAttributes *compiled);
 main_plan main_plan_create(const struct problem *problem, uint32_t multiprocessors);
 void main_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot);
+
+/* packed_kernel.cu */
+void packed_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot);
 
 /* resident_launch.cu */
 size_t resident_scratch_bytes(const struct problem *problem);

@@ -15,12 +15,8 @@ struct lattice {
 KERNEL_INLINE struct lattice lattice_of(const device_batch &batch, const struct model *model,
                                         uint32_t chain, pass_barrier *barrier)
 {
-    uint32_t cells = model->layout.cells, chain_cells = layout_arrays(&model->layout) * cells;
-    uint32_t sample_cells = model_disorder_arrays(model) * cells;
-    size_t sample = sample_cells > 0 ? batch.rules[chain].sample : 0;
-    return {batch.spins.slice((size_t)chain * chain_cells, chain_cells).settled(),
-            batch.disorder.slice(sample * sample_cells, sample_cells).settled(), cells,
-            model->layout.odd, barrier};
+    return {spins_of_chain(batch, &model->layout, chain), disorder_of(batch, model, chain),
+            model->layout.cells, model->layout.odd, barrier};
 }
 
 KERNEL_INLINE uint4 &cell_at(const struct lattice *lattice, uint32_t array, uint32_t tid)
@@ -30,17 +26,12 @@ KERNEL_INLINE uint4 &cell_at(const struct lattice *lattice, uint32_t array, uint
 }
 
 /* A step from the thread's own address is cheaper than a new index, unless the array varies too. */
-KERNEL_INLINE uint4 &cell_in_slab(const struct lattice *lattice, uint32_t tid, struct reach reach)
+KERNEL_INLINE uint4 &reached_cell(const struct lattice *lattice, uint32_t tid, struct reach reach)
 {
     if (lattice->odd)
         return cell_at(lattice, reached_array(reach), reached_tid(reach, tid));
     CHECK_INDEX(reached_tid(reach, tid), lattice->cells);
     return (&cell_at(lattice, reached_array(reach), tid))[reached_step(reach)];
-}
-
-KERNEL_INLINE uint4 &cell_along_z(const struct lattice *lattice, uint32_t tid, struct reach reach)
-{
-    return cell_in_slab(lattice, tid, reach);
 }
 
 KERNEL_INLINE struct cell load_disorder(const struct lattice *lattice, uint32_t tid, uint32_t array)

@@ -11,55 +11,21 @@ struct main_job {
     uint64_t first_flip;
 };
 
-/* What all warps are doing. */
-struct moment {
-    uint64_t sweep;
-    struct pass pass;
-    struct shape shape;
-    bool measure;
-    struct slot slot;
-};
-
+template <bool GENERAL>
 KERNEL_INLINE void update_pencils(const device_batch &batch, const struct model *model,
                                   const moment &now, uint32_t batch_warp, pass_barrier *barrier)
 {
-    const struct layout *layout = &model->layout;
     uint32_t chain = batch_warp / now.shape.warps;
     uint32_t chain_warp = batch_warp - chain * now.shape.warps;
     struct pencil pencil =
-        pencil_numbered(layout, now.shape, chain_warp * WARP_THREADS + lane_number());
-
-    const struct rule *rule = &batch.rules[chain];
-    struct probability probabilities[SYMMETRIC_CLASSES];
-    copy_probabilities(rule->acceptance, SYMMETRIC_CLASSES, probabilities);
-    struct stream stream = {rule->key, now.sweep, PURPOSE_PASS + now.pass.number, 0};
-    struct lattice lattice = lattice_of(batch, model, chain, barrier);
-    struct tally tally = {0, 0, 0};
-    auto update_at = [&](uint32_t step) {
-        struct place place = pencil.start;
-        bool idle = place.along[Z] + step >= pencil.end;
-        place.along[Z] += idle ? 0 : step;
-        stream.tid = place_tid(layout, place);
-        struct visit at = {&lattice,
-                           model,
-                           pass_for_thread(now.pass, idle && gathers_early(model)),
-                           edges_at(layout, place.along),
-                           stream.tid,
-                           idle};
-        update_cell(&at, rule, probabilities, &stream, now.measure, &tally);
-    };
-    /* Only the first cell can have to wait, and the loop is 3% faster without the test. The other
-     * variants have no registers left for a second copy. */
-    const bool first_apart = model->variant != VARIANT_GENERAL && !layout->odd;
-    if (first_apart) {
-        update_at(0);
-        lattice.barrier = nullptr;
+        pencil_numbered(&model->layout, now.shape, chain_warp * WARP_THREADS + lane_number());
+    struct tally tally = update_pencil<GENERAL>(batch, model, now, chain, pencil, barrier);
+    if (now.measure) {
+        const struct totals totals = {batch.totals, whole_warp()};
+        tally_target target = tally_target_of(&batch.problem, now.slot, chain, chain_warp == 0);
+        target.has_alignment = model->field; /* known when the kernel is compiled */
+        add_chain_tally(&totals, target, tally);
     }
-    ROLLED_FOR(uint32_t step = first_apart; step < now.shape.pencil_cells; step++)
-        update_at(step);
-    if (now.measure)
-        add_warp_tally(batch, model,
-                       tally_target_of(&batch.problem, now.slot, chain, chain_warp == 0), tally);
 }
 
 /* Each thing that the compiler is told to be absent frees registers; there are none to spare. */
@@ -86,7 +52,7 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1) sweep_batch(KERNEL_AR
     now.slot = job.slot;
     uint32_t flips = 0;
     for (now.sweep = job.stretch.from; now.sweep < job.stretch.to; now.sweep++) {
-        if (VARIANT == VARIANT_GENERAL &&
+        if (is_general(VARIANT) &&
             now.sweep == job.first_flip + flips * job.batch.problem.flip_every)
             offer_flips(job.batch, job.plan, &model, {bulk.first + warp, bulk.end}, now.sweep,
                         job.plan.flips_offered + flips++, &barrier);
@@ -98,22 +64,28 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1) sweep_batch(KERNEL_AR
             now.shape.seam = now.pass.seam;
             now.measure = !ODD && due && pass + 1 == passes;
             warp_range range = now.pass.seam ? seam : bulk;
+            /* A block's warps must all wait at one instruction, even if some have no seam cells. */
+            if (ODD && range.end - range.first < barrier.warps)
+                barrier_await(&barrier);
             ROLLED_FOR(uint32_t next = range.first + warp; next < range.end; next += barrier.warps)
-                update_pencils(job.batch, &model, now, next, &barrier);
+                update_pencils<is_general(VARIANT)>(job.batch, &model, now, next, &barrier);
             barrier_arrive(&barrier);
         }
         now.slot.index += due;
     }
 }
 
-static const void *kernel_for(enum variant variant, bool odd, bool bonds)
+static const void *kernel_for(const struct model *model)
 {
+    const bool odd = model->layout.odd;
     void (*kernel)(main_job) = sweep_batch<VARIANT_PLAIN, false, false>;
-    if (variant == VARIANT_SYMMETRIC)
-        kernel = odd     ? sweep_batch<VARIANT_SYMMETRIC, true, true>
-                 : bonds ? sweep_batch<VARIANT_SYMMETRIC, false, true>
-                         : sweep_batch<VARIANT_SYMMETRIC, false, false>;
-    if (variant == VARIANT_GENERAL)
+    if (model->variant == VARIANT_SYMMETRIC)
+        kernel = odd            ? sweep_batch<VARIANT_SYMMETRIC, true, true>
+                 : model->bonds ? sweep_batch<VARIANT_SYMMETRIC, false, true>
+                                : sweep_batch<VARIANT_SYMMETRIC, false, false>;
+    if (model->variant == VARIANT_PLAIN_GENERAL)
+        kernel = sweep_batch<VARIANT_PLAIN_GENERAL, false, false>;
+    if (model->variant == VARIANT_GENERAL)
         kernel = odd ? sweep_batch<VARIANT_GENERAL, true, true>
                      : sweep_batch<VARIANT_GENERAL, false, true>;
     return (const void *)kernel;
@@ -121,7 +93,7 @@ static const void *kernel_for(enum variant variant, bool odd, bool bonds)
 
 cudaError_t load_main_kernel(cudaFuncAttributes *compiled)
 {
-    return cudaFuncGetAttributes(compiled, kernel_for(VARIANT_PLAIN, false, false));
+    return cudaFuncGetAttributes(compiled, sweep_batch<VARIANT_PLAIN, false, false>);
 }
 
 main_plan main_plan_create(const struct problem *problem, uint32_t multiprocessors)
@@ -140,7 +112,7 @@ main_plan main_plan_create(const struct problem *problem, uint32_t multiprocesso
     return plan;
 }
 
-void main_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot)
+static void launch_sweeps(struct engine *engine, struct ising_stretch stretch, struct slot slot)
 {
     const struct model *model = &engine->batch.problem.model;
     main_plan *plan = &engine->main;
@@ -149,9 +121,8 @@ void main_sweep(struct engine *engine, struct ising_stretch stretch, struct slot
                     next_due(problem->flip_every, stretch.from)};
     void *arguments[] = {&job};
     /* A cooperative launch fails, where a plain one would hang, if the blocks cannot all run. */
-    if (cudaLaunchCooperativeKernel(kernel_for(model->variant, model->layout.odd, model->bonds),
-                                    dim3(plan->blocks), main_block(), arguments, 0,
-                                    nullptr) != cudaSuccess)
+    if (cudaLaunchCooperativeKernel(kernel_for(model), dim3(plan->blocks), main_block(), arguments,
+                                    0, nullptr) != cudaSuccess)
         return;
     uint64_t flips = job.first_flip < stretch.to
                          ? (stretch.to - 1 - job.first_flip) / problem->flip_every + 1
@@ -160,4 +131,16 @@ void main_sweep(struct engine *engine, struct ising_stretch stretch, struct slot
     plan->flips_offered += (uint32_t)flips;
     if (plan->shared_chains)
         plan->arrived += (uint32_t)(passes + flips * FLIP_PASSES) * plan->blocks;
+}
+
+/* No pass of an odd lattice sees all its bonds at rest, and the kernel has no registers to spare.
+ */
+void main_sweep(struct engine *engine, struct ising_stretch stretch, struct slot slot)
+{
+    for (; engine->batch.problem.model.layout.odd && stretch.measurements > 0; slot.index++) {
+        launch_sweeps(engine, stretch_cut(&stretch, stretch.first_measured - stretch.from), slot);
+        cuda_observe(engine, TALLIED_SERIES, 1, slot);
+    }
+    if (stretch.from < stretch.to)
+        launch_sweeps(engine, stretch, slot);
 }

@@ -6,47 +6,69 @@
 #include "cuda/resident.cuh"
 
 enum {
-    MOST_THREADS = 33000,   /* in a batch: beyond them the main kernel is as fast */
-    EVENT_BYTES = 12 << 20, /* in each of two buffers, which then stay in an H100's L2 cache */
-    DRAWING_BLOCKS = 8,     /* for each multiprocessor: twice what fit, to even out their ends */
-    FEWEST_SWEEPS = 14,     /* in a buffer: with fewer, launches cost more than the cache gains */
+    MOST_SWEEPS = 1000, /* in a buffer of events; a launch takes as long as some twenty */
+    DRAWING_BLOCKS = 8, /* for each multiprocessor: twice what fit, to even out their ends */
 };
 
-/* ISING_RESIDENT=0 leaves every batch to the main kernel, for tests and comparisons. */
-static bool could_be_resident(const struct problem *problem)
+/* Hopper's memory is fast enough for events to go through it. Elsewhere they keep to the cache. */
+struct limits {
+    uint64_t threads;    /* in a batch: beyond them the main kernel is as fast */
+    size_t buffer_bytes; /* in each of two */
+};
+
+static limits limits_for(bool hopper)
+{
+    return hopper ? limits{52000, 400 << 20} : limits{33000, 24 << 20};
+}
+
+/* ISING_RESIDENT=0 leaves every batch to the other kernels, for tests and comparisons. */
+static bool could_be_resident(const struct problem *problem, bool hopper)
 {
     const struct model *model = &problem->model;
     const char *setting = getenv("ISING_RESIDENT");
-    uint64_t warps = (uint64_t)problem->chains * divide_up(model->layout.cells, WARP_THREADS);
-    return model->variant != VARIANT_GENERAL && !model->bonds && !model->layout.odd &&
-           warps * WARP_THREADS <= MOST_THREADS && !(setting && strcmp(setting, "0") == 0);
+    uint64_t warps = (uint64_t)problem->chains * drawing_tasks(&model->layout, 1);
+    /* Seven classes are more to draw and to fetch, and the packed kernel wastes no lanes. */
+    warps *= is_general(model->variant) ? 2 : 1;
+    warps *= model->layout.cells <= WARP_THREADS / 2 ? 2 : 1;
+    return warps * WARP_THREADS <= limits_for(hopper).threads &&
+           !(setting && strcmp(setting, "0") == 0);
 }
 
 static size_t events_in_pass(const struct problem *problem)
 {
-    return (size_t)batch_cells(problem) * SYMMETRIC_CLASSES;
+    return (size_t)problem->chains * drawing_tasks(&problem->model.layout, 1) * WARP_THREADS *
+           (size_t)model_classes(&problem->model);
 }
 
-static size_t buffer_sweeps(const struct problem *problem)
+static size_t events_in_sweep(const struct problem *problem)
 {
-    size_t cached = EVENT_BYTES / sizeof(uint4) / (2 * events_in_pass(problem));
-    return cached > FEWEST_SWEEPS ? cached : (size_t)FEWEST_SWEEPS;
+    return events_in_pass(problem) * passes_per_sweep(problem->model.layout.odd);
 }
 
-static size_t buffer_events(const struct problem *problem)
+static size_t buffer_sweeps(const struct problem *problem, bool hopper)
 {
-    return (2 * buffer_sweeps(problem) + PASSES_AHEAD) * events_in_pass(problem);
+    const size_t bytes = greatest(events_in_sweep(problem) * sizeof(uint4), 1);
+    return clamped(limits_for(hopper).buffer_bytes / bytes, 1, MOST_SWEEPS);
+}
+
+static size_t buffer_events(const struct problem *problem, bool hopper)
+{
+    return buffer_sweeps(problem, hopper) * events_in_sweep(problem) +
+           (MOST_AHEAD + PREFETCHED) * events_in_pass(problem);
 }
 
 size_t resident_scratch_bytes(const struct problem *problem)
 {
-    return could_be_resident(problem) ? 2 * buffer_events(problem) * sizeof(uint4) : 0;
+    const struct layout *layout = &problem->model.layout;
+    return could_be_resident(problem, true) && layout->cells <= MAX_CLUSTER_BLOCKS * BLOCK_THREADS
+               ? 2 * buffer_events(problem, true) * sizeof(uint4)
+               : 0;
 }
 
 static launch<resident_job> applying_launch(const struct problem *problem, uint32_t blocks)
 {
     uint32_t warps = divide_up(resident_block_cells(&problem->model.layout, blocks), WARP_THREADS);
-    launch<resident_job> applying = {applying_kernel(problem->model.variant, blocks > 1),
+    launch<resident_job> applying = {applying_kernel(&problem->model, blocks, warps * WARP_THREADS),
                                      dim3(blocks, problem->chains),
                                      dim3(WARP_THREADS, warps),
                                      {}};
@@ -57,8 +79,8 @@ static launch<resident_job> applying_launch(const struct problem *problem, uint3
     return applying;
 }
 
-/* Whether the GPU can run a cluster of this size for every chain at once. */
-static bool clusters_fit(const struct problem *problem, uint32_t blocks)
+/* How many clusters of this size the GPU can run at once. */
+static uint32_t clusters_at_once(const struct problem *problem, uint32_t blocks)
 {
     launch<resident_job> applying = applying_launch(problem, blocks);
     cudaLaunchConfig_t config = applying.config();
@@ -66,34 +88,39 @@ static bool clusters_fit(const struct problem *problem, uint32_t blocks)
     int largest = 0, clusters = 0;
     cudaOccupancyMaxPotentialClusterSize(&largest, applying.kernel, &config);
     if ((uint32_t)largest < blocks)
-        return false;
+        return 0;
     cudaOccupancyMaxActiveClusters(&clusters, applying.kernel, &config);
-    return (uint32_t)clusters >= problem->chains;
+    return (uint32_t)clusters;
 }
 
-/* The most blocks that leave each a warp for every scheduler; 0 if the chain cannot be held. */
+/* The most blocks that leave each a warp for every scheduler, and let all chains run at once; else
+ * the fewest that hold a chain; else 0. */
 static uint32_t cluster_blocks(const struct problem *problem, uint32_t multiprocessors, bool hopper)
 {
     const struct layout *layout = &problem->model.layout;
-    if (resident_shape_is_valid(layout, 1))
-        return 1;
-    for (uint32_t blocks = MAX_CLUSTER_BLOCKS; blocks > 1 && hopper; blocks--)
-        if (resident_block_cells(layout, blocks) > 3 * WARP_THREADS &&
-            resident_shape_is_valid(layout, blocks) &&
-            blocks * problem->chains <= multiprocessors && clusters_fit(problem, blocks))
+    uint32_t fewest = 0;
+    for (uint32_t blocks = MAX_CLUSTER_BLOCKS;
+         blocks > 1 && hopper && layout->cells > BLOCK_THREADS / 2; blocks--) {
+        if (!resident_shape_is_valid(layout, blocks) ||
+            resident_block_cells(layout, blocks) <= 3 * WARP_THREADS)
+            continue;
+        const uint32_t at_once = clusters_at_once(problem, blocks);
+        if (at_once >= problem->chains && blocks * problem->chains <= multiprocessors)
             return blocks;
-    return 0;
+        fewest = at_once > 0 ? blocks : fewest;
+    }
+    return resident_shape_is_valid(layout, 1) ? 1 : fewest;
 }
 
 resident_plan resident_plan_create(const struct problem *problem, uint32_t multiprocessors,
                                    bool hopper)
 {
     resident_plan plan{};
-    if (!could_be_resident(problem))
+    if (!could_be_resident(problem, hopper))
         return plan;
     plan.cluster_blocks = cluster_blocks(problem, multiprocessors, hopper);
     if (plan.cluster_blocks > 0)
-        plan.events = device_array<uint4>::zeroed(2 * buffer_events(problem));
+        plan.events = device_array<uint4>::zeroed(2 * buffer_events(problem, hopper));
     if (cudaPeekAtLastError() != cudaSuccess)
         plan.cluster_blocks = 0;
     return plan;
@@ -105,16 +132,30 @@ void resident_sweep(struct engine *engine, struct ising_stretch stretch, struct 
     const struct problem *problem = &engine->batch.problem;
     const resident_plan *plan = &engine->resident;
     launch<resident_job> applying = applying_launch(problem, plan->cluster_blocks);
-    uint32_t drawing_blocks = divide_up(DRAWING_BLOCKS * engine->multiprocessors, problem->chains);
-    launch<resident_job> drawing = {drawing_kernel(),
+    const struct layout *layout = &problem->model.layout;
+    const uint32_t passes =
+        least(stretch.to - stretch.from, MOST_SWEEPS) * passes_per_sweep(layout->odd);
+    const uint32_t drawing_blocks =
+        least(divide_up(DRAWING_BLOCKS * engine->multiprocessors, problem->chains),
+              divide_up(drawing_tasks(layout, passes), DRAWING_WARPS));
+    launch<resident_job> drawing = {drawing_kernel(&problem->model),
                                     dim3(drawing_blocks, problem->chains),
                                     dim3(WARP_THREADS, DRAWING_WARPS),
                                     {}};
+    const size_t sweeps = buffer_sweeps(problem, engine->hopper),
+                 events = buffer_events(problem, engine->hopper);
+    auto in_passes = [&](uint64_t count) {
+        return (uint32_t)least(count, sweeps) * passes_per_sweep(layout->odd);
+    };
     for (size_t buffer = 0; stretch.from < stretch.to; buffer = 1 - buffer) {
-        resident_job job = {
-            engine->batch,
-            plan->events.slice(buffer * buffer_events(problem), buffer_events(problem)),
-            stretch_cut(&stretch, buffer_sweeps(problem)), slot};
+        const uint64_t until_flip = next_due(problem->flip_every, stretch.from) - stretch.from;
+        resident_job job = {engine->batch,
+                            plan->events.slice(buffer * events, events),
+                            (uint32_t)events_in_pass(problem),
+                            stretch_cut(&stretch, sweeps),
+                            slot,
+                            in_passes(until_flip),
+                            in_passes(problem->flip_every)};
         drawing.run(job);
         applying.run(job);
         slot.index += job.stretch.measurements;

@@ -27,19 +27,21 @@ struct shape {
     uint32_t pencils;      /* in a chain */
     uint32_t warps;        /* that a chain takes */
     bool seam;             /* only the seam cells, in pencils of one */
+    bool packed;           /* a warp takes as many chains as it can hold: see spread_of_pencils */
 };
 
 INLINE struct shape shape_of_pencils(const struct layout *layout, uint32_t pencil)
 {
     uint32_t pencils =
         layout->axis[X].cells * layout->axis[Y].cells * divide_up(layout->axis[Z].cells, pencil);
-    struct shape shape = {pencil, pencils, divide_up(pencils, WARP_THREADS), false};
+    struct shape shape = {pencil, pencils, divide_up(pencils, WARP_THREADS), false, false};
     return shape;
 }
 
 INLINE struct shape shape_of_seam(const struct layout *layout)
 {
-    struct shape shape = {1, seam_cells(layout), divide_up(seam_cells(layout), WARP_THREADS), true};
+    struct shape shape = {1, seam_cells(layout), divide_up(seam_cells(layout), WARP_THREADS), true,
+                          false};
     return shape;
 }
 
@@ -88,25 +90,33 @@ INLINE uint32_t working_warps(struct warp_range bulk)
     return bulk.end - bulk.first < BLOCK_WARPS ? bulk.end - bulk.first : (uint32_t)BLOCK_WARPS;
 }
 
-/* The pencil that finishes a pass soonest, by a model fitted to an H100. */
+/* The time of a pass on an H100, in units of a cell's arithmetic. */
+static inline double pass_time(struct shape shape, uint32_t chains, uint32_t multiprocessors)
+{
+    /* Each of a multiprocessor's four schedulers needs all four of its warps to hide their waits.
+     */
+    const double setting_out = 0.3, round_of[] = {0, 1.9, 2.7, 3.3, 4};
+    const double with_own_keys = 1.15; /* lanes of different chains share none of Philox's work */
+    const uint32_t schedulers = 4, together = BLOCK_WARPS / schedulers;
+    uint32_t warps =
+        shape.packed ? divide_up(chains, WARP_THREADS / shape.pencils) : shape.warps * chains;
+    uint32_t turns = divide_up(divide_up(warps, multiprocessors), schedulers);
+    uint32_t full_rounds = turns / together;
+    return (full_rounds * round_of[together] + round_of[turns % together]) *
+           (shape.pencil_cells + setting_out) * (shape.packed ? with_own_keys : 1);
+}
+
 static inline struct shape fastest_shape(const struct layout *layout, uint32_t chains,
                                          uint32_t multiprocessors)
 {
-    /* Times, in units of a cell's arithmetic. Each of a multiprocessor's four schedulers needs all
-     * four of its warps to hide their waits. */
-    const double setting_out = 0.12, round_of[] = {0, 1.9, 2.7, 3.3, 4};
-    const uint32_t schedulers = 4, together = BLOCK_WARPS / schedulers;
     struct shape best = shape_of_pencils(layout, 1);
-    double best_time = 0;
     for (uint32_t pencil = 1; pencil <= MAX_PENCIL && pencil <= layout->axis[Z].cells; pencil++) {
         struct shape shape = shape_of_pencils(layout, pencil);
-        uint32_t turns = divide_up(divide_up(shape.warps * chains, multiprocessors), schedulers);
-        uint32_t full_rounds = turns / together;
-        double time = (full_rounds * round_of[together] + round_of[turns % together]) *
-                      (pencil + setting_out);
-        if (pencil == 1 || time < best_time) {
-            best = shape;
-            best_time = time;
+        for (int packed = 0; packed <= (shape.warps == 1); packed++) {
+            shape.packed = packed;
+            if (pass_time(shape, chains, multiprocessors) <
+                pass_time(best, chains, multiprocessors))
+                best = shape;
         }
     }
     return best;
@@ -114,7 +124,7 @@ static inline struct shape fastest_shape(const struct layout *layout, uint32_t c
 
 /* ---- The resident GPU kernel: a cluster of blocks holds a chain, with one cell for each thread */
 
-enum { MAX_CLUSTER_BLOCKS = 16 };
+enum { MAX_CLUSTER_BLOCKS = 16, MAX_HELD_SLAB = BLOCK_THREADS / 2 };
 
 /* A block holds whole slabs of cells, so only neighbours along z can be in another block. */
 INLINE uint32_t resident_block_cells(const struct layout *layout, uint32_t blocks)
@@ -122,9 +132,30 @@ INLINE uint32_t resident_block_cells(const struct layout *layout, uint32_t block
     return divide_up(layout->axis[Z].cells, blocks) * (uint32_t)layout->axis[Z].step;
 }
 
-INLINE uint32_t resident_owner(uint32_t block_cells, uint32_t tid)
+/* A block's cells. They are numbered like tids, except that the last slab comes first. The wrap,
+ * across which an odd lattice has neighbours of equal parity, then lies within one block. */
+struct holding {
+    uint32_t first, count;
+};
+
+INLINE struct holding holding_of(const struct layout *layout, uint32_t blocks, uint32_t block)
 {
-    return tid / block_cells;
+    uint32_t most = resident_block_cells(layout, blocks), left = layout->cells - block * most;
+    struct holding holding = {block * most, left < most ? left : most};
+    return holding;
+}
+
+/* Where the block has the cell above or below its own at `index`. In a cluster, one more slab
+ * stands for both blocks beside it: it wants only the top layer of the one, and the bottom of the
+ * other. */
+INLINE uint32_t held_along_z(const struct layout *layout, struct holding holding, uint32_t index,
+                             bool above)
+{
+    const uint32_t slab = (uint32_t)layout->axis[Z].step,
+                   next = above ? index + slab : index - slab;
+    if (holding.count < layout->cells)
+        return above || index >= slab ? next : holding.count + index;
+    return next < holding.count ? next : above ? next - holding.count : next + holding.count;
 }
 
 /* A thread's cell. One that has none is idle, and looks on at the first of its block. */
@@ -133,12 +164,12 @@ struct thread_cell {
     bool idle;
 };
 
-INLINE struct thread_cell resident_cell(const struct layout *layout, uint32_t block_cells,
-                                        uint32_t block, uint32_t thread)
+INLINE struct thread_cell resident_cell(const struct layout *layout, struct holding holding,
+                                        uint32_t thread)
 {
-    uint32_t first = block * block_cells;
-    bool idle = thread >= block_cells || first + thread >= layout->cells;
-    struct thread_cell own = {place_numbered(layout, first + (idle ? 0 : thread)), idle};
+    bool idle = thread >= holding.count;
+    struct thread_cell own = {place_numbered(layout, holding.first + (idle ? 0 : thread)), idle};
+    own.place.along[Z] = (own.place.along[Z] ? own.place.along[Z] : layout->axis[Z].cells) - 1;
     return own;
 }
 
@@ -161,50 +192,80 @@ INLINE struct drawing_task drawing_task_numbered(const struct layout *layout, ui
     return task;
 }
 
-/* Every block has cells, and a thread for each. */
+/* Every block has cells, and a thread for each; the first has both sides of the wrap. */
 INLINE bool resident_shape_is_valid(const struct layout *layout, uint32_t blocks)
 {
     uint32_t cells = resident_block_cells(layout, blocks);
-    return cells <= BLOCK_THREADS && (blocks - 1) * cells < layout->cells;
+    return cells <= BLOCK_THREADS && (blocks - 1) * cells < layout->cells &&
+           (blocks == 1 || blocks < layout->axis[Z].cells);
 }
 
-/* ---- The GPU kernels that run between sweeps */
+/* ---- The GPU kernels that run between sweeps, and the packed one */
 
-enum { SPREAD_BLOCK_WARPS = 8 };
+enum { SPREAD_BLOCK_WARPS = 4 };
 
-/* Each chain is shared by the same number of warps, whose threads take its cells in turn. */
+/* Each chain is shared by so many whole warps, or else by so many of one warp's lanes. */
 struct spread {
-    uint32_t chain_warps;
+    uint32_t chain_warps, chain_lanes;
 };
 
 /* Enough warps to fill the GPU, and few enough cells for each that its 32-bit sums hold. */
 INLINE struct spread spread_of(const struct layout *layout, uint32_t chains,
                                uint32_t multiprocessors)
 {
-    const uint32_t most_turns = 64;
+    const uint32_t most_turns = 64, most_packed_turns = 8;
     uint32_t most = divide_up(layout->cells, WARP_THREADS);
-    uint32_t turns = most * chains / (32 * multiprocessors);
-    struct spread spread = {divide_up(most, turns < most_turns ? turns + 1 : most_turns)};
+    uint32_t turns = 1 + most * chains / (32 * multiprocessors);
+    struct spread spread = {divide_up(most, turns < most_turns ? turns : most_turns), WARP_THREADS};
+    uint32_t lanes =
+        divide_up(layout->cells, turns < most_packed_turns ? turns : most_packed_turns);
+    if (lanes <= WARP_THREADS / 2) {
+        spread.chain_warps = 1;
+        spread.chain_lanes = lanes;
+    }
+    return spread;
+}
+
+/* In the packed kernel, a thread's first and only turn is its pencil. */
+INLINE struct spread spread_of_pencils(struct shape shape)
+{
+    struct spread spread = {1, shape.pencils};
     return spread;
 }
 
 INLINE uint32_t spread_blocks(struct spread spread, uint32_t chains)
 {
-    return divide_up(spread.chain_warps * chains, SPREAD_BLOCK_WARPS);
+    return divide_up(spread.chain_warps * chains,
+                     SPREAD_BLOCK_WARPS * (WARP_THREADS / spread.chain_lanes));
 }
 
-/* A thread's cells: `first`, and every `step`-th after it. A spare thread's chain is past the last.
- */
-struct turns {
-    uint32_t chain, first, step;
+/* The lanes of a warp that have one chain lie side by side. */
+struct lanes {
+    uint32_t own, count;
 };
 
-INLINE struct turns spread_turns(struct spread spread, uint32_t block, uint32_t warp, uint32_t lane)
+/* A thread's cells: `first`, and every `step`-th after it. */
+struct turns {
+    uint32_t chain, first, step;
+    struct lanes lanes;
+};
+
+/* A spare thread has this for its first cell and its lane, and looks on at chain 0. */
+enum { NO_CELL = INT32_MAX };
+
+INLINE struct turns spread_turns(struct spread spread, uint32_t chains, uint32_t block,
+                                 uint32_t warp, uint32_t lane)
 {
-    uint32_t batch_warp = block * SPREAD_BLOCK_WARPS + warp;
-    struct turns turns = {batch_warp / spread.chain_warps,
-                          batch_warp % spread.chain_warps * WARP_THREADS + lane,
-                          spread.chain_warps * WARP_THREADS};
+    const uint32_t batch_warp = block * SPREAD_BLOCK_WARPS + warp, lanes = spread.chain_lanes;
+    const uint32_t warp_chains = WARP_THREADS / lanes;
+    struct turns turns = {batch_warp / spread.chain_warps * warp_chains + lane / lanes,
+                          batch_warp % spread.chain_warps * lanes + lane % lanes,
+                          spread.chain_warps * lanes,
+                          {lane % lanes, lanes}};
+    if (turns.chain >= chains || lane / lanes >= warp_chains) {
+        turns.chain = 0;
+        turns.first = turns.lanes.own = NO_CELL;
+    }
     return turns;
 }
 

@@ -9,12 +9,17 @@
 
 #include "random/bernoulli.h"
 
-/* The one update is compiled three times, each with more of the model known to be absent. */
+/* The one update is compiled four times, each with parts of the model known to be absent. Only the
+ * general ones have fields, heat bath and whole-lattice flips. */
 enum variant {
-    VARIANT_PLAIN,     /* Metropolis with no field, no disorder and no padding */
-    VARIANT_SYMMETRIC, /* Metropolis with no field */
-    VARIANT_GENERAL,   /* the only one with whole-lattice flips */
+    VARIANT_PLAIN,         /* Metropolis with no field, no disorder and no padding */
+    VARIANT_SYMMETRIC,     /* Metropolis with no field */
+    VARIANT_PLAIN_GENERAL, /* no bonds, no padding, and not both kinds of field */
+    VARIANT_GENERAL,
 };
+
+#define is_general(variant) ((variant) == VARIANT_PLAIN_GENERAL || (variant) == VARIANT_GENERAL)
+#define is_plain(variant) ((variant) == VARIANT_PLAIN || (variant) == VARIANT_PLAIN_GENERAL)
 
 struct model {
     struct layout layout;
@@ -27,12 +32,12 @@ struct model {
 INLINE struct model model_as(struct model model, enum variant variant)
 {
     model.variant = variant;
-    model.padded = variant != VARIANT_PLAIN;
-    if (variant != VARIANT_GENERAL) {
+    model.padded = !is_plain(variant);
+    if (!is_general(variant))
         model.field = model.heatbath = false;
+    if (variant != VARIANT_GENERAL)
         model.acceptances = 1;
-    }
-    if (variant == VARIANT_PLAIN)
+    if (is_plain(variant))
         model.bonds = model.layout.odd = false;
     return model;
 }
@@ -42,7 +47,7 @@ enum { SYMMETRIC_CLASSES = 3 };
 
 INLINE int model_classes(const struct model *model)
 {
-    return model->variant == VARIANT_GENERAL ? (int)MAX_CLASSES : (int)SYMMETRIC_CLASSES;
+    return is_general(model->variant) ? (int)MAX_CLASSES : (int)SYMMETRIC_CLASSES;
 }
 
 INLINE uint32_t model_disorder_arrays(const struct model *model)
@@ -50,11 +55,17 @@ INLINE uint32_t model_disorder_arrays(const struct model *model)
     return model->bonds ? FIELD_ARRAYS + BOND_ARRAYS : model->field ? FIELD_ARRAYS : 0;
 }
 
+/* A number of neighbours, in binary digits that are each ALL_SITES or 0. */
+struct count_limit {
+    chain_word ones, twos, fours;
+};
+
 struct acceptance {
     /* That a spin ends up against F: exp(-2 beta |F|) for Metropolis, if it started along F;
      * 1 / (1 + exp(2 beta |F|)) for heat bath, however it started. */
     struct probability against[MAX_CLASSES];
-    uint32_t positive[MAX_CLASSES + 1]; /* ALL_SITES where F >= 0; the last is only for alignment */
+    struct count_limit positive; /* the first class with F >= 0 */
+    chain_word is_heatbath;      /* ALL_SITES or 0 */
 };
 
 /* For Swendsen-Wang steps. Sites with h_i > 0 come first, or all where there is no random field. */
@@ -68,6 +79,7 @@ struct rule {
     uint64_t key;
     uint32_t sample; /* among those that the batch holds */
     struct acceptance acceptance[2];
+    struct digit_tables tables[2]; /* of each acceptance */
     struct cluster_rule cluster;
 };
 
@@ -86,35 +98,7 @@ INLINE double portable_decay(double x)
 }
 
 /* `h` is the uniform field along the random one. */
-static inline struct acceptance acceptance_of(bool heatbath, double beta, double random_field,
-                                              double h)
-{
-    struct acceptance acceptance;
-    for (int along = 0; along < MAX_CLASSES; along++) {
-        double force = (2 * along - NEIGHBOURS) + (random_field + h);
-        /* Fields typed in decimals, such as 2.3 and 0.3, cancel only to within rounding. */
-        bool free = fabs(force) <= 0x1p-51 * fmax(fabs(random_field), fabs(h));
-        double boltzmann = free ? 1 : fmin(portable_decay(2 * beta * fabs(force)), 1 - 0x1p-53);
-        acceptance.against[along] =
-            probability_of(heatbath ? boltzmann / (1 + boltzmann) : boltzmann);
-        acceptance.positive[along] = free || force > 0 ? ALL_SITES : 0;
-    }
-    acceptance.positive[MAX_CLASSES] = 0;
-    return acceptance;
-}
-
-static inline struct cluster_rule cluster_rule_of(double beta, double random_field, double h)
-{
-    struct cluster_rule rule;
-    rule.bond = probability_of(1 - portable_decay(2 * beta));
-    rule.has_field = h != 0 || random_field != 0;
-    for (int which = 0; which < 2; which++) {
-        double field = which ? h - random_field : h + random_field;
-        rule.ghost[which] =
-            probability_of(field == 0 ? 0 : 1 - portable_decay(2 * beta * fabs(field)));
-        rule.points_down[which] = field < 0 ? ALL_SITES : 0;
-    }
-    return rule;
-}
+struct acceptance acceptance_of(bool heatbath, double beta, double random_field, double h);
+struct cluster_rule cluster_rule_of(double beta, double random_field, double h);
 
 #endif

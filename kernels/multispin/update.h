@@ -13,11 +13,6 @@ KERNEL_INLINE struct cell load_disorder(const struct lattice *lattice, uint32_t 
 /* Returns once the previous pass is complete. It is called after most of the drawing. */
 KERNEL_INLINE void await_previous_pass(const struct lattice *lattice);
 
-/* A number from 0 to 6 at each site, in binary. */
-struct count {
-    word ones, twos, fours;
-};
-
 /* How many of its neighbours differ from `reference`, at each site. */
 KERNEL_INLINE struct count count_differing(const struct neighbours *neighbours, word reference)
 {
@@ -35,15 +30,6 @@ KERNEL_INLINE struct count count_differing(const struct neighbours *neighbours, 
     return count;
 }
 
-/* At each site, the entry for its count. */
-KERNEL_INLINE word pick_by_count(struct count count, const word of[MAX_CLASSES])
-{
-    word low = select_bits(count.twos, select_bits(count.ones, of[3], of[2]),
-                           select_bits(count.ones, of[1], of[0]));
-    word high = select_bits(count.twos, of[6], select_bits(count.ones, of[5], of[4]));
-    return select_bits(count.fours, high, low);
-}
-
 /* Metropolis with no field: three or more opposed neighbours make a flip free. */
 KERNEL_INLINE word symmetric_flips(word spins, const struct neighbours *neighbours,
                                    const struct events *events)
@@ -53,19 +39,22 @@ KERNEL_INLINE word symmetric_flips(word spins, const struct neighbours *neighbou
     return opposed.fours | select_bits(opposed.twos, opposed.ones | events->of[2], none_or_one);
 }
 
-/* Any field, either update. Spins are read along h_i: `negative` marks the sites where it is. */
-KERNEL_INLINE word general_flips(const struct model *model, const struct acceptance *acceptance,
-                                 word spins, word negative, const struct neighbours *neighbours,
-                                 const struct events *events)
+/* The sites whose count is `limit` or more: the comparison goes from the lowest digit up. */
+KERNEL_INLINE word count_reaches(struct count count, const struct count_limit *limit)
 {
-    word positive[MAX_CLASSES];
-    UNROLLED_FOR(c, MAX_CLASSES)
-        positive[c] = word_of(acceptance->positive[c]);
-    struct count along = count_differing(neighbours, negative);
-    word starts_against = spins ^ negative ^ pick_by_count(along, positive);
-    word event = pick_by_count(along, events->of);
-    word ends_against = event & (~starts_against | (model->heatbath ? ALL_SITES : 0));
-    return starts_against ^ ends_against;
+    word reaches = count.ones | ~word_of(limit->ones);
+    reaches = LOGIC3((A & C) | (~B & (A | C)), count.twos, word_of(limit->twos), reaches);
+    return LOGIC3((A & C) | (~B & (A | C)), count.fours, word_of(limit->fours), reaches);
+}
+
+/* Any field, either update. Spins are read along h_i: `negative` marks the sites where it is, and
+ * `along` counts the neighbours that pull that way. */
+KERNEL_INLINE word general_flips(const struct acceptance *acceptance, word spins, word negative,
+                                 struct count along, word event)
+{
+    word starts_against = parity_of(spins, negative, count_reaches(along, &acceptance->positive));
+    /* A spin ends up against F by the event; but Metropolis always turns one that starts so. */
+    return LOGIC3(A ^ (B & (~A | C)), starts_against, event, word_of(acceptance->is_heatbath));
 }
 
 /* Where a pass is at work. */
@@ -143,6 +132,17 @@ KERNEL_INLINE void tally_spins(const struct visit *at, struct tally *tally)
     }
 }
 
+/* The cell's part in a whole-lattice flip. */
+KERNEL_INLINE void turn_cell(const struct visit *at, flag is_accepted)
+{
+    UNROLLED_FOR(parity, 2) {
+        struct cell spins = load_cell(at->lattice, at->tid, reach_here(parity));
+        UNROLLED_FOR(layer, LAYERS)
+            spins.layer[layer] = choose(is_accepted, ~spins.layer[layer], spins.layer[layer]);
+        store_cell(at->lattice, at->tid, reach_here(parity), spins);
+    }
+}
+
 /* tally_cell between sweeps. */
 KERNEL_INLINE void tally_resting_cell(struct visit *at, struct tally *tally)
 {
@@ -157,40 +157,51 @@ KERNEL_INLINE void tally_resting_cell(struct visit *at, struct tally *tally)
 /* Marks the sites that flip, among those that acceptance `which` of the rule is for. */
 KERNEL_INLINE void decide_flips(const struct visit *at, const struct acceptance *acceptance,
                                 uint32_t which, const struct surroundings *around,
+                                struct cell negative, const struct known_classes *known,
                                 const struct events events[LAYERS], struct cell *flips)
 {
-    struct cell negative = negative_field(at, at->pass.parity);
     UNROLLED_FOR(layer, LAYERS) {
-        word spins = around->self.layer[layer];
-        word found = at->model->variant == VARIANT_GENERAL
-                         ? general_flips(at->model, acceptance, spins, negative.layer[layer],
-                                         &around->layer[layer], &events[layer])
-                         : symmetric_flips(spins, &around->layer[layer], &events[layer]);
+        const word spins = around->self.layer[layer];
+        if (!is_general(at->model->variant)) {
+            flips->layer[layer] = symmetric_flips(spins, &around->layer[layer], &events[layer]);
+            continue;
+        }
+        struct count along = known ? known->of[layer]
+                                   : count_differing(&around->layer[layer], negative.layer[layer]);
+        word event = known ? events[layer].of[0] : pick_by_count(along, events[layer].of);
+        word found = general_flips(acceptance, spins, negative.layer[layer], along, event);
         flips->layer[layer] =
             which == 0 ? found : select_bits(negative.layer[layer], found, flips->layer[layer]);
     }
 }
 
+KERNEL_INLINE struct cell sites_of_pass(const struct visit *at)
+{
+    struct cell sites;
+    UNROLLED_FOR(layer, LAYERS)
+        sites.layer[layer] = updated_sites(&at->model->layout, &at->pass, &at->edges, layer);
+    return sites;
+}
+
 KERNEL_INLINE void flip_and_store(const struct visit *at, struct surroundings *around,
-                                  struct cell flips, bool measure, struct tally *tally)
+                                  struct cell flips, struct cell sites, bool measure,
+                                  struct tally *tally)
 {
     UNROLLED_FOR(layer, LAYERS)
-        around->self.layer[layer] ^=
-            flips.layer[layer] & updated_sites(&at->model->layout, &at->pass, &at->edges, layer);
+        around->self.layer[layer] ^= flips.layer[layer] & sites.layer[layer];
     store_cell(at->lattice, at->tid, reach_store(&at->pass, &at->edges), around->self);
     if (measure)
         tally_cell(at, around, tally);
 }
 
-/* Copies the probabilities into registers, or the compiler would read them digit by digit, and
- * again after every store to the lattice. */
-KERNEL_INLINE void copy_probabilities(const struct acceptance *acceptance, int classes,
-                                      struct probability *probabilities)
+/* Copies a symmetric rule's probabilities into registers, or the compiler would read them again
+ * after every store to the lattice. */
+KERNEL_INLINE void copy_probabilities(const struct acceptance *acceptance,
+                                      struct probability probabilities[SYMMETRIC_CLASSES])
 {
-    UNROLLED_FOR(c, classes) {
+    UNROLLED_FOR(c, SYMMETRIC_CLASSES) {
         probabilities[c] = acceptance->against[c];
-        if (classes == SYMMETRIC_CLASSES)
-            probabilities[c].certain = 0; /* these flips all cost energy */
+        probabilities[c].certain = (chain_word){0}; /* these flips all cost energy */
     }
 }
 
@@ -209,35 +220,82 @@ INLINE bool gathers_early(const struct model *model)
  * the first one's draws for the other sites.
  *
  * A symmetric rule is small enough for the caller to keep in `symmetric`, from cell to cell. */
-KERNEL_INLINE void update_cell(const struct visit *at, const struct rule *rule,
+KERNEL_INLINE void update_cell(const struct visit *at, const struct acceptance *acceptances,
                                const struct probability *symmetric, const struct stream *stream,
                                bool measure, struct tally *tally)
 {
     const int classes = model_classes(at->model);
     struct cell flips = {{word_of(0), word_of(0), word_of(0), word_of(0)}};
     ROLLED_FOR(uint32_t which = 0; which < at->model->acceptances; which++) {
-        const struct acceptance *acceptance = &rule->acceptance[which];
-        struct probability general[MAX_CLASSES];
-        copy_probabilities(acceptance, classes, general);
-        const struct probability *probabilities =
-            classes == SYMMETRIC_CLASSES ? symmetric : general;
-        struct drawing drawing;
+        const struct acceptance *acceptance = &acceptances[which];
+        const struct odds odds =
+            odds_of(classes == SYMMETRIC_CLASSES ? symmetric : acceptance->against, classes);
+        struct drawing drawing = {};
         struct events events[LAYERS];
-        draw_planes(probabilities, classes, stream, &drawing);
+        draw_planes(odds, stream, &drawing);
         await_previous_pass(at->lattice);
         const bool early = gathers_early(at->model);
         struct surroundings around;
         if (early)
             around = gather_coupled(at);
-        draw_stragglers(probabilities, classes, stream, &drawing, events);
+        draw_stragglers(odds, stream, &drawing, events);
         if (at->idle)
             continue;
         if (!early)
             around = gather_coupled(at);
-        decide_flips(at, acceptance, which, &around, events, &flips);
+        decide_flips(at, acceptance, which, &around, negative_field(at, at->pass.parity), NULL,
+                     events, &flips);
         if (which + 1 == at->model->acceptances)
-            flip_and_store(at, &around, flips, measure, tally);
+            flip_and_store(at, &around, flips, sites_of_pass(at), measure, tally);
     }
 }
+
+#ifdef __CUDACC__
+/* The quotient is 0. Were the compiler to see that a warp shares this address, it would copy it to
+ * each thread again for every load. */
+KERNEL_INLINE const struct acceptance *for_each_lane(const struct acceptance *acceptance)
+{
+    return acceptance + threadIdx.x / 32;
+}
+
+/* update_cell, with the neighbours counted first: for a warp whose threads share one general rule.
+ */
+KERNEL_INLINE void count_and_update_cell(const struct visit *at, const struct rule *rule,
+                                         const struct stream *stream, bool measure,
+                                         struct tally *tally)
+{
+    struct known_classes known;
+    UNROLLED_FOR(draw, PLANES + 2)
+        known.tosses[draw] = finished_here(stream_draw(stream, draw));
+    await_previous_pass(at->lattice);
+    struct surroundings around = gather_coupled(at);
+    const struct cell negative = negative_field(at, at->pass.parity);
+    UNROLLED_FOR(layer, LAYERS)
+        known.of[layer] = count_differing(&around.layer[layer], negative.layer[layer]);
+    struct cell flips = {};
+    ROLLED_FOR(uint32_t which = 0; which < at->model->acceptances; which++) {
+        struct events events[LAYERS];
+        known.tables = rule->tables[which];
+        const struct probability *of_lane =
+            &rule->acceptance[which].against[min(threadIdx.x, MAX_CLASSES - 1)];
+        known.rest = of_lane->rest;
+        known.folded_rest = of_lane->folded_rest;
+        draw_events({for_each_lane(&rule->acceptance[which])->against, MAX_CLASSES, &known}, stream,
+                    events);
+        decide_flips(at, &rule->acceptance[which], which, &around, negative, &known, events,
+                     &flips);
+    }
+    if (at->idle)
+        return;
+    flip_and_store(at, &around, flips, sites_of_pass(at), false, tally);
+    if (measure) { /* meanwhile there are no registers for the neighbours, nor for their addresses
+                    */
+        struct visit again = *at;
+        asm volatile("" : "+r"(again.tid));
+        around = gather_coupled(&again);
+        tally_cell(&again, &around, tally);
+    }
+}
+#endif
 
 #endif

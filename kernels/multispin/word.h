@@ -1,7 +1,8 @@
 /* The `word` that the update is written in: 32 sites, a bit each.
  *
  * On the GPU and in plain host code it is one integer. Where WORD_IS_VECTOR is defined it is a
- * vector of them, which belong to LANES cells in a row, and a `flag` is a truth value for each. */
+ * vector of them, which belong to LANES cells in a row, and a `flag` is a truth value for each.
+ * With LANES_ARE_CHAINS too, they belong to the same cell of as many chains. */
 #ifndef ISING_WORD_H
 #define ISING_WORD_H
 
@@ -27,6 +28,11 @@ INLINE bool any_bit(word bits)
 #else
     return bits != 0;
 #endif
+}
+
+INLINE bool any_lane(flag lanes)
+{
+    return lanes;
 }
 
 INLINE flag is_below(word a, word b)
@@ -95,6 +101,13 @@ INLINE wide upper_half(wide a)
 }
 #endif
 
+/* A number that all cells of a chain share. */
+#ifdef LANES_ARE_CHAINS
+typedef word chain_word;
+#else
+typedef uint32_t chain_word;
+#endif
+
 #define ALL_SITES 0xFFFFFFFFU
 
 /* A bitwise formula in A, B and C, of three words. GPUs and AVX-512 have one instruction for any of
@@ -131,19 +144,21 @@ INLINE word select_bits(word mask, word if_set, word if_clear)
 /* Adds `sites` to a sum of sets, `times` = 1, 0 or -1 times over. A finished sum must count each
  * site once or not at all. Then it is the same whether it is kept modulo 2, or as a whole number on
  * a GPU's multiplier, which spares the logic unit: that is the GPU's bottleneck. */
-INLINE word add_sites(word sum, word sites, int32_t times)
+INLINE word add_sites(word sum, word sites, chain_word times)
 {
 #ifdef __CUDA_ARCH__
     word result;
     asm("mad.lo.u32 %0, %1, %2, %3;" : "=r"(result) : "r"(sites), "r"(times), "r"(sum));
     return result;
+#elif defined(LANES_ARE_CHAINS)
+    return LOGIC3(A ^ (B & C), sum, sites, times); /* a pack has ALL_SITES for 1 too */
 #else
-    return LOGIC3(A ^ (B & C), sum, sites, word_of(-((uint32_t)times & 1)));
+    return LOGIC3(A ^ (B & C), sum, sites, word_of(-(times & 1)));
 #endif
 }
 
 /* Adds them once if `number` is below `limit`. */
-INLINE word add_sites_if_below(word sum, word sites, word number, uint32_t limit)
+INLINE word add_sites_if_below(word sum, word sites, word number, chain_word limit)
 {
 #ifdef __CUDA_ARCH__
     asm("{ .reg .pred below; setp.lt.u32 below, %2, %3; @below mad.lo.u32 %0, %1, 1, %0; }"

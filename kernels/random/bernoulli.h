@@ -4,13 +4,13 @@
  * takes j tosses with probability 2^-j, so "the event happens if dj = 1" has probability p. A
  * random word is one toss for each of 32 sites, and is called a *plane*. No bit serves two sites.
  *
- * The tosses do not depend on the spins. So the outcome is drawn for each *class* of site, that is,
- * for each probability that it might turn out to have, before its neighbours are known. */
+ * The tosses do not depend on the spins. So the outcome can be drawn for each *class* of site, that
+ * is, for each probability that it might turn out to have, before its neighbours are known. Where
+ * there are many classes, it is quicker to wait, and look up the digits of each site's own. */
 #ifndef ISING_BERNOULLI_H
 #define ISING_BERNOULLI_H
 
-#include <math.h>
-
+#include "random/classes.h"
 #include "random/stream.h"
 
 enum {
@@ -30,53 +30,38 @@ enum {
  *     digit_drop                -1   0   1  -1   1     (the last is the digit itself)
  *     first heads at toss 2          0 + 1 - 1 + 1 = 1, the second digit */
 struct __attribute__((aligned(16))) probability {
-    int32_t digit_drop[PLANES + FOLDED_PLANES];
-    uint32_t rest, folded_rest; /* the 32 digits after PLANES, and after the folded planes too */
-    uint32_t certain;           /* ALL_SITES for probability 1, and then all else is 0 */
+    chain_word digit_drop[PLANES + FOLDED_PLANES];
+    chain_word rest, folded_rest; /* the 32 digits after PLANES, and after the folded planes too */
+    chain_word certain;           /* ALL_SITES for probability 1, and then all else is 0 */
 };
 
-static inline struct probability probability_of(double probability)
-{
-    struct probability p = {{0}, 0, 0, probability >= 1 ? ALL_SITES : 0};
-    uint64_t digits = probability >= 1 ? 0 : (uint64_t)(probability * 0x1p64);
-    for (int j = 0; j < PLANES + FOLDED_PLANES; j++) {
-        bool last = j + 1 == PLANES || j + 1 == PLANES + FOLDED_PLANES;
-        int32_t digit = digits >> (63 - j) & 1, next_digit = last ? 0 : digits >> (62 - j) & 1;
-        p.digit_drop[j] = digit - next_digit;
-    }
-    p.rest = (uint32_t)(digits << PLANES >> 32);
-    p.folded_rest = (uint32_t)(digits << (PLANES + FOLDED_PLANES) >> 32);
-    return p;
-}
-
-enum { MAX_CLASSES = NEIGHBOURS + 1 };
+struct probability probability_of(double probability);
 
 /* For one word: the sites at which the event of each class happens. */
 struct events {
     word of[MAX_CLASSES];
 };
 
-/* One toss for each site, which settles half of those that are open. */
-KERNEL_INLINE void settle_by_plane(const struct probability *probabilities, int classes, int depth,
-                                   word bits, word *settled, struct events *events)
-{
-    *settled |= bits;
-    UNROLLED_FOR(c, classes)
-        events->of[c] = add_sites(events->of[c], *settled, probabilities[c].digit_drop[depth]);
-}
+/* The probabilities of all classes, by plane. Bit c is the digit of class c. */
+struct __attribute__((aligned(16))) digit_tables {
+    uint32_t digits[PLANES], certain;
+};
 
-/* Gives 32 bits to the first of some open `sites`, if there is one, which settles it. */
-KERNEL_INLINE void settle_first_site(const struct probability *probabilities, int classes,
-                                     bool folded, word bits, word sites, word *open,
-                                     struct events *events)
-{
-    word site = sites & -sites;
-    *open -= site;
-    UNROLLED_FOR(c, classes)
-        events->of[c] =
-            add_sites_if_below(events->of[c], site, bits,
-                               folded ? probabilities[c].folded_rest : probabilities[c].rest);
-}
+struct digit_tables digit_tables_of(const struct probability of[MAX_CLASSES]);
+
+/* For a cell whose sites' classes are known. Its events then count as those of class 0. */
+struct known_classes {
+    struct digit_tables tables;
+    struct count of[LAYERS];
+    struct cell tosses[PLANES + 2]; /* the first draws, made while waiting */
+    uint32_t rest, folded_rest;     /* lane c of a warp has those of class c */
+};
+
+struct odds {
+    const struct probability *of;
+    int classes;
+    const struct known_classes *known; /* or NULL */
+};
 
 /* A cell's draw, under way. Of the four sites at each x, the first that the planes leave open is
  * `chosen` to take its further bits from one *folded* word. The others wait in `open`, whose layer
@@ -84,23 +69,66 @@ KERNEL_INLINE void settle_first_site(const struct probability *probabilities, in
 struct drawing {
     struct cell open, chosen;
     struct events events[LAYERS], folded;
+    struct count folded_class;
 };
 
-/* Settles all but some 0.4 sites of the cell, with no branch. */
-KERNEL_INLINE void draw_planes(const struct probability *probabilities, int classes,
-                               const struct stream *stream, struct drawing *drawing)
+KERNEL_INLINE struct cell tosses_of(struct odds odds, const struct stream *stream, uint32_t draw)
+{
+    return odds.known ? odds.known->tosses[draw] : stream_draw(stream, draw);
+}
+
+/* One toss for each site, which settles half of those that are open. */
+KERNEL_INLINE void settle_by_plane(struct odds odds, int depth, word bits, word *settled,
+                                   struct events *events)
+{
+    *settled |= bits;
+    UNROLLED_FOR(c, odds.classes)
+        events->of[c] = add_sites(events->of[c], *settled, odds.of[c].digit_drop[depth]);
+}
+
+/* The first planes, for sites of known classes. Earlier heads overrule later ones. */
+KERNEL_INLINE void settle_known_sites(const struct known_classes *known, word settled[LAYERS],
+                                      struct events events[LAYERS])
+{
+    const struct cell *tosses = known->tosses;
+    struct cell found = {};
+    UNROLLED_FOR(later, PLANES) {
+        const int depth = PLANES - 1 - later;
+        const struct cell digits = look_up_bit(known->tables.digits[depth], known->of);
+        UNROLLED_FOR(layer, LAYERS) {
+            found.layer[layer] =
+                select_bits(tosses[depth].layer[layer], digits.layer[layer], found.layer[layer]);
+            settled[layer] |= tosses[depth].layer[layer];
+        }
+    }
+    if (known->tables.certain) {
+        const struct cell certain = look_up_bit(known->tables.certain, known->of);
+        UNROLLED_FOR(layer, LAYERS)
+            found.layer[layer] |= certain.layer[layer];
+    }
+    UNROLLED_FOR(layer, LAYERS)
+        events[layer].of[0] = found.layer[layer];
+}
+
+/* Settles all but some 0.4 sites of the cell. */
+KERNEL_INLINE void draw_planes(struct odds odds, const struct stream *stream,
+                               struct drawing *drawing)
 {
     word settled[LAYERS];
     UNROLLED_FOR(layer, LAYERS) {
         settled[layer] = word_of(0);
-        UNROLLED_FOR(c, classes)
-            drawing->events[layer].of[c] = word_of(probabilities[c].certain);
+        UNROLLED_FOR(c, odds.classes)
+            drawing->events[layer].of[c] = word_of(odds.of[c].certain);
     }
-    UNROLLED_FOR(depth, PLANES) {
-        struct cell bits = stream_draw(stream, depth);
-        UNROLLED_FOR(layer, LAYERS)
-            settle_by_plane(probabilities, classes, depth, bits.layer[layer], &settled[layer],
-                            &drawing->events[layer]);
+    if (odds.known) {
+        settle_known_sites(odds.known, settled, drawing->events);
+    } else {
+        UNROLLED_FOR(depth, PLANES) {
+            struct cell bits = stream_draw(stream, depth);
+            UNROLLED_FOR(layer, LAYERS)
+                settle_by_plane(odds, depth, bits.layer[layer], &settled[layer],
+                                &drawing->events[layer]);
+        }
     }
 
     /* One site in 32 is still open, so the four words can share one draw for four more planes. */
@@ -110,30 +138,52 @@ KERNEL_INLINE void draw_planes(const struct probability *probabilities, int clas
         drawing->open.layer[layer] = ~settled[layer] & taken;
         taken |= ~settled[layer];
     }
-    UNROLLED_FOR(c, classes)
+    UNROLLED_FOR(c, odds.classes)
         drawing->folded.of[c] = word_of(0);
-    struct cell bits = stream_draw(stream, PLANES);
+    struct cell bits = tosses_of(odds, stream, PLANES);
     UNROLLED_FOR(plane, FOLDED_PLANES)
-        settle_by_plane(probabilities, classes, PLANES + plane, bits.layer[plane], &folded_settled,
-                        &drawing->folded);
+        settle_by_plane(odds, PLANES + plane, bits.layer[plane], &folded_settled, &drawing->folded);
     drawing->open.layer[0] = taken & ~folded_settled;
+    if (odds.known) {
+        drawing->folded_class = odds.known->of[0];
+        UNROLLED_FOR(before, LAYERS - 1)
+            drawing->folded_class = select_count(drawing->chosen.layer[before + 1],
+                                                 odds.known->of[before + 1], drawing->folded_class);
+        drawing->folded.of[0] = pick_by_count(drawing->folded_class, drawing->folded.of);
+    }
+}
+
+/* Gives 32 bits to the first of some open `sites` of a layer, if there is one, which settles it. */
+KERNEL_INLINE void settle_first_site(struct odds odds, int layer, word bits, word sites,
+                                     struct drawing *drawing)
+{
+    const bool folded = layer == 0;
+    struct events *events = folded ? &drawing->folded : &drawing->events[layer];
+    word site = sites & -sites;
+    drawing->open.layer[layer] -= site;
+#ifdef __CUDACC__
+    if (odds.known) {
+        uint32_t rest = folded ? look_up_word(odds.known->folded_rest, drawing->folded_class, site)
+                               : look_up_word(odds.known->rest, odds.known->of[layer], site);
+        events->of[0] = add_sites_if_below(events->of[0], site, bits, rest);
+        return;
+    }
+#endif
+    UNROLLED_FOR(c, odds.classes)
+        events->of[c] = add_sites_if_below(events->of[c], site, bits,
+                                           folded ? odds.of[c].folded_rest : odds.of[c].rest);
 }
 
 /* Gives each word of a draw to a site that is open in its layer. */
-KERNEL_INLINE void settle_stragglers(const struct probability *probabilities, int classes,
-                                     struct cell bits, struct drawing *drawing)
+KERNEL_INLINE void settle_stragglers(struct odds odds, struct cell bits, struct drawing *drawing)
 {
-    word *open = drawing->open.layer;
-    struct events *folded = &drawing->folded;
-    settle_first_site(probabilities, classes, true, bits.layer[0], open[0], &open[0], folded);
+    const word *open = drawing->open.layer;
+    settle_first_site(odds, 0, bits.layer[0], open[0], drawing);
     /* The folded word has the most stragglers and layer 1 the fewest, so it lends an idle word. */
     word borrowing = choose(is_below(open[1], word_of(1)), open[0], word_of(0));
-    settle_first_site(probabilities, classes, true, bits.layer[1], borrowing, &open[0], folded);
-    UNROLLED_FOR(before, LAYERS - 1) {
-        int layer = before + 1;
-        settle_first_site(probabilities, classes, false, bits.layer[layer], open[layer],
-                          &open[layer], &drawing->events[layer]);
-    }
+    settle_first_site(odds, 0, bits.layer[1], borrowing, drawing);
+    UNROLLED_FOR(before, LAYERS - 1)
+        settle_first_site(odds, before + 1, bits.layer[before + 1], open[before + 1], drawing);
 }
 
 KERNEL_INLINE bool any_site(struct cell sites)
@@ -141,27 +191,32 @@ KERNEL_INLINE bool any_site(struct cell sites)
     return any_bit(sites.layer[0] | sites.layer[1] | sites.layer[2] | sites.layer[3]);
 }
 
-KERNEL_INLINE void draw_stragglers(const struct probability *probabilities, int classes,
-                                   const struct stream *stream, struct drawing *drawing,
-                                   struct events events[LAYERS])
+KERNEL_INLINE void draw_stragglers(struct odds odds, const struct stream *stream,
+                                   struct drawing *drawing, struct events events[LAYERS])
 {
     /* Nearly every warp or vector needs one round, and a quarter of the warps a second. */
-    settle_stragglers(probabilities, classes, stream_draw(stream, PLANES + 1), drawing);
+    settle_stragglers(odds, tosses_of(odds, stream, PLANES + 1), drawing);
     ROLLED_FOR(uint32_t draw = PLANES + 2; any_site(drawing->open); draw++)
-        settle_stragglers(probabilities, classes, stream_draw(stream, draw), drawing);
+        settle_stragglers(odds, stream_draw(stream, draw), drawing);
 
     UNROLLED_FOR(layer, LAYERS)
-        UNROLLED_FOR(c, classes)
+        UNROLLED_FOR(c, odds.classes)
             events[layer].of[c] = LOGIC3(A | (B & C), drawing->events[layer].of[c],
                                          drawing->chosen.layer[layer], drawing->folded.of[c]);
 }
 
-KERNEL_INLINE void draw_events(const struct probability *probabilities, int classes,
-                               const struct stream *stream, struct events events[LAYERS])
+KERNEL_INLINE void draw_events(struct odds odds, const struct stream *stream,
+                               struct events events[LAYERS])
 {
-    struct drawing drawing;
-    draw_planes(probabilities, classes, stream, &drawing);
-    draw_stragglers(probabilities, classes, stream, &drawing, events);
+    struct drawing drawing = {};
+    draw_planes(odds, stream, &drawing);
+    draw_stragglers(odds, stream, &drawing, events);
+}
+
+KERNEL_INLINE struct odds odds_of(const struct probability *probabilities, int classes)
+{
+    struct odds odds = {probabilities, classes, NULL};
+    return odds;
 }
 
 #endif

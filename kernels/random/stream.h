@@ -24,8 +24,20 @@ enum purpose {
 
 enum { DRAW_BITS = 6, PURPOSE_BITS = 4, TID_BITS = 28 };
 
+#ifdef LANES_ARE_CHAINS
+typedef wide chain_key;
+#define KEY_OF(stream, part) (stream)->key[part]
+#else
+typedef uint64_t chain_key;
+#define KEY_OF(stream, part) (stream)->key
+#endif
+
 struct stream {
-    uint64_t key;
+#ifdef LANES_ARE_CHAINS
+    chain_key key[WIDES];
+#else
+    chain_key key;
+#endif
     uint64_t sweep; /* or the swap round, or the disorder sample */
     uint32_t purpose;
     word tid;
@@ -34,6 +46,7 @@ struct stream {
 /* What a cluster step draws for each site: first, its bonds back along each axis. */
 enum { DRAWN_GHOST = AXES, DRAWN_COIN, DRAWN_KINDS };
 
+#ifndef LANES_ARE_CHAINS
 /* A cell has a stream for each of those and each parity. They differ above the bits of its tid. */
 KERNEL_INLINE struct stream cluster_stream(uint64_t key, uint64_t round, word tid, uint32_t kind,
                                            uint32_t parity)
@@ -41,6 +54,7 @@ KERNEL_INLINE struct stream cluster_stream(uint64_t key, uint64_t round, word ti
     struct stream stream = {key, round, PURPOSE_CLUSTER, tid | (2 * kind + parity) << TID_BITS};
     return stream;
 }
+#endif
 
 /* Philox's counter is (offset / 4, subsequence), and its first round multiplies the low half of
  * each. With tid and the draw's number in the high halves, all draws of a cell share the work of
@@ -69,15 +83,15 @@ KERNEL_INLINE struct cell stream_draw(const struct stream *stream, uint32_t draw
     return cell;
 }
 #else
-INLINE wide philox_mix(wide a, wide b, uint32_t key)
+INLINE wide philox_mix(wide a, wide b, chain_word key)
 {
     return (wide)parity_of((word)a, (word)b, word_of(key));
 }
 
 /* Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011). */
-INLINE void philox(wide counter[4], uint64_t key)
+INLINE void philox(wide counter[4], chain_key key)
 {
-    uint32_t key_low = (uint32_t)key, key_high = (uint32_t)(key >> 32);
+    chain_word key_low = (chain_word)key, key_high = (chain_word)(key >> 32);
     UNROLLED_FOR(round, 10) {
         wide first = multiply_wide(counter[0], 0xD2511F53U);
         wide second = multiply_wide(counter[2], 0xCD9E8D57U);
@@ -97,7 +111,7 @@ INLINE struct cell stream_draw(const struct stream *stream, uint32_t draw)
     UNROLLED_FOR(part, WIDES) {
         wide counter[4] = {(wide)word_of((uint32_t)block), (wide)word_of((uint32_t)(block >> 32)),
                            (wide)word_of(0), widen(stream->tid, part)};
-        philox(counter, stream->key);
+        philox(counter, KEY_OF(stream, part));
         UNROLLED_FOR(layer, LAYERS)
             output[layer][part] = counter[layer];
     }
@@ -108,13 +122,31 @@ INLINE struct cell stream_draw(const struct stream *stream, uint32_t draw)
 }
 #endif
 
+/* Keeps a GPU's compiler from putting off part of a draw until after a branch. The two halves of a
+ * product would then take an instruction each. */
+KERNEL_INLINE struct cell finished_here(struct cell bits)
+{
+#ifdef __CUDA_ARCH__
+    asm volatile(""
+                 : "+r"(bits.layer[0]), "+r"(bits.layer[1]), "+r"(bits.layer[2]),
+                   "+r"(bits.layer[3]));
+#endif
+    return bits;
+}
+
+/* A number in [0, 1), from the first two words of a draw. */
+INLINE double uniform_of(uint32_t high, uint32_t low)
+{
+    return (double)((uint64_t)high << 21 | low >> 11) * 0x1p-53;
+}
+
 #ifndef WORD_IS_VECTOR
-/* A number in [0, 1), for a decision about a whole lattice. */
+/* One for a decision about a whole lattice. */
 KERNEL_INLINE double stream_uniform(uint64_t key, uint64_t sweep, uint32_t purpose)
 {
     struct stream stream = {key, sweep, purpose, 0};
     struct cell bits = stream_draw(&stream, 0);
-    return (double)((uint64_t)bits.layer[0] << 21 | bits.layer[1] >> 11) * 0x1p-53;
+    return uniform_of(bits.layer[0], bits.layer[1]);
 }
 #endif
 

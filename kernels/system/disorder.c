@@ -16,7 +16,7 @@ static void draw_signs(struct stream stream, const struct probability *negative,
         struct cell signs;
         if (negative) {
             struct events events[LAYERS];
-            draw_events(negative, 1, &stream, events);
+            draw_events(odds_of(negative, 1), &stream, events);
             for (int layer = 0; layer < LAYERS; layer++)
                 signs.layer[layer] = ~events[layer].of[0];
         } else {

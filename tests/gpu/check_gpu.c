@@ -82,6 +82,48 @@ static int matches_cpu(void)
          .random_field = 0.001,
          .flip_every = 3,
          .sweeps = 20},
+        {.side = 4,
+         .samples = 333,
+         .temperatures = 7,
+         .replicas = 3,
+         .negative_bonds = 0.5,
+         .exchange_every = 2,
+         .patterns = true,
+         .sweeps = 20,
+         .measure_every = 3},
+        {.side = 12,
+         .samples = 401,
+         .temperatures = 8,
+         .replicas = 2,
+         .negative_bonds = 0.5,
+         .exchange_every = 3,
+         .patterns = true,
+         .sweeps = 10},
+        {.side = 7,
+         .samples = 2001,
+         .temperatures = 3,
+         .h = 0.02,
+         .random_field = 0.1,
+         .negative_bonds = 0.1,
+         .varied = true,
+         .flip_every = -1,
+         .sweeps = 120,
+         .measure_every = 7},
+        {.side = 20, .replicas = 11003, .heatbath = true},
+        {.side = 64, .samples = 40, .random_field = 2, .negative_bonds = 0.1},
+        {.side = 256, .samples = 2, .temperatures = 2, .h = 4, .zero_temperature = true},
+        {.side = 256, .random_field = 0.7, .heatbath = true, .flip_every = 1},
+        {.side = 32, .random_field = 0.002, .flip_every = 7, .sweeps = 4500, .measure_every = 11},
+        {.side = 65, .sweeps = 600, .measure_every = 7},
+        {.side = 127, .negative_bonds = 0.3, .sweeps = 50, .measure_every = 3},
+        {.side = 77,
+         .samples = 4,
+         .h = 0.001,
+         .random_field = 0.002,
+         .flip_every = 3,
+         .sweeps = 80,
+         .measure_every = 2},
+        {.side = 128, .samples = 2, .h = 0.0001, .heatbath = true, .flip_every = 2, .sweeps = 50},
         {.side = 128, .cluster_every = 1, .temperatures = 2, .sweeps = 40, .cold = true},
         {.side = 9, .cluster_every = 2, .temperatures = 50, .replicas = 700, .sweeps = 5},
         {.side = 131,
@@ -117,6 +159,16 @@ static int survives_awkward_sizes(void)
         {.side = 37, .samples = 2, .h = 0.5, .random_field = 1, .negative_bonds = 0.2},
         {.side = 35, .samples = 2, .h = 0.5, .negative_bonds = 0.1, .cluster_every = 1},
         {.side = 6, .replicas = 3, .cluster_every = 2},
+        {.side = 5, .samples = 901, .random_field = 0.1, .flip_every = 1, .sweeps = 2},
+        {.side = 12,
+         .samples = 500,
+         .temperatures = 2,
+         .replicas = 2,
+         .negative_bonds = 0.5,
+         .exchange_every = 1,
+         .patterns = true,
+         .sweeps = 2},
+        {.side = 131, .samples = 2, .h = 0.01, .random_field = 1, .flip_every = 1, .sweeps = 2},
         {0},
     };
     return run_trials(trials, differs_from_cpu) + count_wrong_labels((const int[]){17, 0});
@@ -125,13 +177,14 @@ static int survives_awkward_sizes(void)
 /* Long enough for one buffer of events to be drawn while the other is applied. */
 static int overlaps_its_launches(void)
 {
-    const struct trial trials[] = {{.side = 128, .sweeps = 70, .measure_every = 9}, {0}};
+    const struct trial trials[] = {{.side = 128, .replicas = 6, .sweeps = 200, .measure_every = 9},
+                                   {0}};
     return run_trials(trials, differs_from_cpu);
 }
 
 static int launches_32_by_4_by_4(void)
 {
-    const struct trial trials[] = {{.side = 256}, {.side = 33, .heatbath = true}, {0}};
+    const struct trial trials[] = {{.side = 256}, {.side = 133, .heatbath = true}, {0}};
     int failures = run_trials(trials, differs_from_cpu);
     printf("%d launches of the main kernel, %d of them on other blocks\n", main_launches.all,
            main_launches.on_other_blocks);

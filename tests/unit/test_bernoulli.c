@@ -1,6 +1,8 @@
 /* draw_events gives every site of a cell its probability, independently of the other sites. */
 #include "unit.h"
 
+#include <math.h>
+
 #include "random/stream.h"
 
 /* With a script, no site is settled by a plane, and every straggler draws the scripted word. */
@@ -58,7 +60,7 @@ static int draw_many_cells(void **state)
     for (uint32_t cell = 0; cell < CELLS; cell++) {
         struct stream stream = {.key = 1, .sweep = cell / 1024, .tid = cell % 1024};
         struct events events[LAYERS];
-        draw_events(digits, MAX_CLASSES, &stream, events);
+        draw_events(odds_of(digits, MAX_CLASSES), &stream, events);
         for (int c = 0; c < MAX_CLASSES; c++)
             for (int layer = 0; layer < LAYERS; layer++)
                 counts.total[c] += count_bits(events[layer].of[c]);
@@ -139,7 +141,7 @@ static word scripted_events(double probability, uint32_t bits, int layer)
     struct probability digits = probability_of(probability);
     struct events events[LAYERS];
     script = &bits;
-    draw_events(&digits, 1, &(struct stream){0}, events);
+    draw_events(odds_of(&digits, 1), &(struct stream){0}, events);
     script = NULL;
     return events[layer].of[0];
 }
