@@ -15,6 +15,7 @@ import clusters
 import cpu
 import gpu
 import overheads
+import survey
 from machine import Machine, RunError, execute
 from report import Report
 
@@ -24,12 +25,16 @@ SECTIONS = {
     "gpu-cliffs": gpu.cliffs,
     "gpu-costs": gpu.costs,
     "gpu-models": gpu.other_models,
+    "gpu-small": gpu.small_lattices,
+    "gpu-ladders": gpu.glass_ladders,
+    "gpu-survey": survey.survey,
     "gpu-flips": overheads.gpu_flips,
     "gpu-clusters": clusters.gpu_steps,
     "gpu-cluster-cost": clusters.gpu_cost,
     "gpu-start": overheads.gpu_start,
     "cpu": cpu.main_table,
     "cpu-models": cpu.other_models,
+    "cpu-sizes": cpu.other_sizes,
     "cpu-flips": overheads.cpu_flips,
     "cpu-clusters": clusters.cpu_cost,
     "cpu-start": overheads.cpu_start,
@@ -39,8 +44,8 @@ SECTIONS = {
 
 METHOD = (
     "Rates are attempted flips per nanosecond in single runs of the program, at T_c and measuring "
-    "every 10 sweeps unless a row says otherwise. A run is timed from its first sweep until its "
-    "last data are on the disk; the process also starts up, merges and prints its results. "
+    "every 10 sweeps unless a row says otherwise. A command is timed from its start "
+    "to its exit, less the creation of a CUDA context. "
     "GPU targets are for an H100."
 )
 
@@ -51,6 +56,7 @@ def parse_arguments() -> argparse.Namespace:
         "sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (default: all)"
     )
     parser.add_argument("--scale", type=float, default=1, help="multiplies the length of the runs")
+    parser.add_argument("--seed", type=int, default=1, help="draws the configs of the survey")
     parser.add_argument("--program", type=Path, required=True, help="the ising to time")
     parser.add_argument("--tools", type=Path, required=True, help="the folder of the baselines")
     arguments = parser.parse_intermixed_args()
@@ -83,7 +89,7 @@ def main() -> int:
     begun = time.perf_counter()
     with tempfile.TemporaryDirectory(prefix="ising-bench-") as folder:
         program, tools = arguments.program.absolute(), arguments.tools.absolute()
-        machine = Machine(program, tools, Path(folder), arguments.scale)
+        machine = Machine(program, tools, Path(folder), arguments.scale, arguments.seed)
         try:
             run_sections(machine, report, arguments.sections or list(SECTIONS))
         except RunError as error:

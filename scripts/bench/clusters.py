@@ -73,7 +73,7 @@ def gpu_steps(machine: Machine, report: Report) -> None:
     )
     for label, work, target, aim, peer in rows:
         with report.row(label) as cells:
-            steps = min(max(1e11 / work.sites, 200), 20_000) * machine.scale
+            steps = min(max(3e11 / work.sites, 200), 50_000) * machine.scale
             timing = machine.run(work.setting("run.cluster_every=1"), 10 * math.ceil(steps / 10))
             cells += [rate(timing.rate), report.at_least(timing.rate, target) if target else ""]
             cells += [str(aim or ""), peer, clocks(timing)]

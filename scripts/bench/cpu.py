@@ -78,3 +78,23 @@ def other_models(machine: Machine, report: Report) -> None:
             share = timing.rate / plain.rate
             cells += [rate(timing.rate), rate(plain.rate), f"{share:.1%}"]
             cells += [report.at_least(share, 0.4, "{:.0%}"), clocks(timing)]
+
+
+def other_sizes(machine: Machine, report: Report) -> None:
+    rows = [(4, 1024, 0.06), (8, 256, 0.16), (12, 256, 0.22), (99, 1, 0.5), (101, 1, 0.5)]
+    report.table(
+        "CPU: tiny and odd sizes",
+        "One thread.",
+        *("Work", "flips/ns", "Share of L = 128", "Target", CLOCKS),
+    )
+    for side, chains, target in rows:
+        work = Work("cpu", side, chains, threads=1)
+        with report.row(work.name) as cells:
+            timing = machine.time(work)
+            share = timing.rate / machine.time(LONE).rate
+            cells += [
+                rate(timing.rate),
+                f"{share:.1%}",
+                report.at_least(share, target, "{:.0%}"),
+                clocks(timing),
+            ]

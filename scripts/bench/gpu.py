@@ -13,7 +13,6 @@ from report import CLOCKS, Report, clocks, rate
 
 LARGE = Work("cuda", 512)
 DEFAULT_CHECKPOINT_SECONDS = 60
-HEADLINE_LENGTH = 4  # so that the write that ends a run is about 1% of it
 
 
 def filling(side: int) -> Work:
@@ -27,6 +26,7 @@ def main_table(machine: Machine, report: Report) -> None:
         (filling(32), 4000, 5000, "1,179"),
         (filling(64), 4000, 5000, "1,179"),
         (filling(128), 4000, 5000, "1,179"),
+        (Work("cuda", 128, 10), 3200, 3800, "1,179"),
         (Work("cuda", 256), 2600, 3500, "180"),
         (Work("cuda", 128), 700, 1500, "149"),
         (Work("cuda", 64), 140, 400, "68"),
@@ -34,18 +34,13 @@ def main_table(machine: Machine, report: Report) -> None:
     ]
     report.table(
         "GPU",
-        "The textbook kernel is timed now, on one chain, with no measurement or output. "
+        "The textbook kernel is timed now, with no measurement or output. "
         "Peers are recorded figures.",
         *("Work", "flips/ns", "Target", "Aim", "Best peer", "Textbook", CLOCKS),
     )
-    textbook: dict[int, float] = {}
-    with report.row("textbook kernel, L = 512") as cells:
-        textbook = machine.gpu_baselines(sorted({work.side for work, *_ in rows}))
-        cells.append(rate(textbook[512]))
     for work, target, aim, peer in rows:
         with report.row(work.name) as cells:
-            timing = machine.time(replace(work, length=HEADLINE_LENGTH))
-            baseline = rate(textbook[work.side]) if textbook and work.chains == 1 else ""
+            timing, baseline = machine.time(work), rate(machine.gpu_baselines([work])[work])
             cells += [rate(timing.rate), report.at_least(timing.rate, target), f"{aim:,}"]
             cells += [peer, baseline, clocks(timing)]
 
@@ -59,7 +54,7 @@ def padding(machine: Machine, report: Report) -> None:
     )
     for side in (100, 130, 250, 257, 500, 511):
         whole = filling(32 * math.ceil(side / 32))
-        work = replace(whole, side=side, length=(side / whole.side) ** 3)  # as many sweeps
+        work = replace(whole, side=side)
         with report.row(work.name) as cells:
             timing, whole_rate = machine.time(work), machine.time(whole).rate
             padded_sites = math.prod(cell * math.ceil(side / cell) for cell in (32, 2, 4))
@@ -109,7 +104,7 @@ def versions_of(path: Path) -> Iterator[set[int]]:
 
 
 def checkpoint_cost(machine: Machine, report: Report) -> list[str]:
-    plain = replace(LARGE, length=HEADLINE_LENGTH)
+    plain = LARGE
     without = machine.time(plain)
     with versions_of(Path(f"{machine.output}.parts/checkpoint.h5")) as checkpoints:
         timing = machine.time(plain.setting("output.checkpoint_seconds=0.2"))
@@ -147,8 +142,9 @@ def costs(machine: Machine, report: Report) -> None:
 
 def other_models(machine: Machine, report: Report) -> None:
     rows = [  # model, shape, target, best peer
-        (models.uniform_field, LARGE, 2200, ""),
-        (models.heat_bath, LARGE, 2200, ""),
+        (models.uniform_field, LARGE, 3200, ""),
+        (models.heat_bath, LARGE, 3200, ""),
+        (models.random_field, LARGE, 3200, "115"),
         (models.tempered_random_field, Work("cuda", 128, 32), 1800, "115"),
         (models.spin_glass, Work("cuda", 160, 16), 2400, "1,179"),
         (models.spin_glass_with_overlaps, Work("cuda", 160, 16), 2400, "1,179"),
@@ -160,5 +156,48 @@ def other_models(machine: Machine, report: Report) -> None:
     )
     for model, shape, target, peer in rows:
         with report.row(f"{shape.name}, {models.NAMES[model]}") as cells:
-            timing = machine.time(replace(model(shape), length=0.7))
+            timing = machine.time(model(shape))
             cells += [rate(timing.rate), report.at_least(timing.rate, target), peer, clocks(timing)]
+
+
+def small_lattices(machine: Machine, report: Report) -> None:
+    targets = {32: (45, 80), 64: (160, 270), 128: (700, 1050)}
+    kinds = (models.uniform_field, models.heat_bath, models.random_field, models.spin_glass)
+    rows = [
+        (
+            f"L = {side}, {models.NAMES[model]}",
+            model(Work("cuda", side, length=0.6)),
+            *targets[side],
+        )
+        for side in targets
+        for model in kinds
+    ]
+    rows.append(("L = 65", Work("cuda", 65, length=0.6), 140, 200))
+    report.table("GPU: a lone small lattice", "", *("Work", "flips/ns", "Target", "Aim", CLOCKS))
+    for label, work, target, aim in rows:
+        with report.row(label) as cells:
+            timing = machine.time(work)
+            cells += [
+                rate(timing.rate),
+                report.at_least(timing.rate, target),
+                f"{aim:,}",
+                clocks(timing),
+            ]
+
+
+def glass_ladders(machine: Machine, report: Report) -> None:
+    report.table(
+        "GPU: a spin-glass study",
+        "±J, 16 temperatures × 2 replicas × 2,000 samples, with swaps every 10 sweeps.",
+        *("Work", "flips/ns", "Target", "Aim", "Beyond the sweeps", "Target", CLOCKS),
+    )
+    for every in (100, 10):
+        for side, target, aim in [(4, 200, 350), (8, 550, 750), (12, 900, 1150)]:
+            work = Work("cuda", side, 2, 16, samples=2000, length=min(1, every * side / 200) * 0.8)
+            work = work.setting("model.T=1:2:16", "model.negative_bonds=0.5")
+            work = work.setting("run.exchange_every=10", f"run.measure_every={every}")
+            with report.row(f"L = {side}, measured every {every} sweeps") as cells:
+                timing = machine.time(work)
+                beyond = timing.seconds / timing.sweep_seconds - 1
+                cells += [rate(timing.rate), report.at_least(timing.rate, target), f"{aim:,}"]
+                cells += [f"{beyond:.0%}", report.at_most(beyond, 0.15, "{:.0%}"), clocks(timing)]

@@ -1,6 +1,8 @@
 """Runs the real program, and the baselines, and times them."""
 
+import math
 import os
+import re
 import shutil
 import threading
 import time
@@ -12,16 +14,13 @@ from subprocess import PIPE, Popen
 import h5py
 
 CRITICAL_T = "4.511523"
-RUN_SECONDS = 0.7
+RUN_SECONDS = 2.2
 TIMEOUT_SECONDS = 60
 
 # Rough flips/ns. They only set the length of a run.
 EXPECTED_GPU_RATE = 4000
-EXPECTED_SMALL_GPU_RATES = {32**3: 75, 64**3: 220, 128**3: 900, 256**3: 3000}  # up to these sites
+EXPECTED_SWEEP_NS = 2000  # of L = 128 alone; of a smaller lattice, in proportion to L
 EXPECTED_CORE_RATES = {"": 7, "avx512": 7, "avx2": 3.5, "portable": 1.5}
-
-# Writing the last lattices is timed too, and would outweigh fewer sweeps than this.
-FEWEST_GPU_SWEEPS = 10_000
 
 
 class RunError(Exception):
@@ -36,6 +35,7 @@ class Work:
     side: int
     replicas: int = 1
     temperatures: int = 1
+    samples: int = 1
     threads: int = 0  # 0 leaves them to the program
     simd: str = ""
     length: float = 1  # in units of the usual duration
@@ -43,7 +43,7 @@ class Work:
 
     @property
     def chains(self) -> int:
-        return self.replicas * self.temperatures
+        return self.replicas * self.temperatures * self.samples
 
     @property
     def sites(self) -> int:
@@ -55,10 +55,11 @@ class Work:
 
     @property
     def expected_rate(self) -> float:
+        filled = self.side / (32 * math.ceil(self.side / 32)) / (1 + self.side % 2 * 0.6)
         if self.backend == "cpu":
-            return EXPECTED_CORE_RATES[self.simd] * max(self.threads, 1)
-        small = (rate for sites, rate in EXPECTED_SMALL_GPU_RATES.items() if self.sites <= sites)
-        return next(small, EXPECTED_GPU_RATE)
+            return filled * EXPECTED_CORE_RATES[self.simd] * max(self.threads, 1)
+        least_sweep_ns = EXPECTED_SWEEP_NS * min(max(self.side / 128, 0.3), 2.5)
+        return min(filled * EXPECTED_GPU_RATE, self.sites / least_sweep_ns)
 
     def setting(self, *settings: str) -> "Work":
         return replace(self, settings=self.settings + settings)
@@ -68,6 +69,7 @@ class Work:
 class Process:
     seconds: float
     stdout: str
+    stderr: str
 
     @property
     def peak_megabytes(self) -> float:
@@ -77,8 +79,9 @@ class Process:
 
 @dataclass(frozen=True)
 class Timing:
-    rate: float  # flips/ns
-    seconds: float  # from the first sweep until the last data are on the disk
+    rate: float  # flips/ns, of the whole command
+    seconds: float  # from its start to its exit, less the creation of a CUDA context
+    sweep_seconds: float  # from the first sweep until the last data are on the disk
     process: Process
     hardware: str
 
@@ -99,7 +102,7 @@ def execute(*command: str | Path, simd: str = "", timeout: float = TIMEOUT_SECON
     seconds = time.perf_counter() - begun
     watchdog.cancel()
     if child.returncode == 0:
-        return Process(seconds, stdout)
+        return Process(seconds, stdout, stderr)
     if seconds >= timeout:
         raise RunError(f"{name} was stopped after {timeout:g} s")
     if child.returncode < 0:
@@ -108,10 +111,13 @@ def execute(*command: str | Path, simd: str = "", timeout: float = TIMEOUT_SECON
 
 
 class Machine:
-    def __init__(self, program: Path, tools: Path, folder: Path, scale: float) -> None:
+    def __init__(
+        self, program: Path, tools: Path, folder: Path, scale: float, survey_seed: int
+    ) -> None:
         self.program = program
         self.tools = tools
         self.scale = scale
+        self.survey_seed = survey_seed
         self.timeout = TIMEOUT_SECONDS * max(scale, 1)
         self.cores = len(os.sched_getaffinity(0))
         self.output = folder / "run" / "bench.h5"
@@ -128,9 +134,7 @@ class Machine:
 
     def sweeps(self, work: Work) -> int:
         sweeps = RUN_SECONDS * 1e9 * work.expected_rate / work.sites
-        if work.backend == "cuda":
-            sweeps = max(sweeps, FEWEST_GPU_SWEEPS)
-        return 10 * max(1, round(sweeps * work.length * self.scale / 10))
+        return 100 * max(1, round(sweeps * work.length * self.scale / 100))
 
     def run(
         self, work: Work, sweeps: int, *, watch_memory: bool = False, timeout: float = 0
@@ -141,13 +145,14 @@ class Machine:
             f"lattice.L={work.side}",
             f"run.backend={work.backend}",
             f"run.replicas={work.replicas}",
+            f"model.samples={work.samples}",
             f"run.sweeps={sweeps}",
             *([f"run.threads={work.threads}"] if work.threads else []),
             *work.settings,
         ]
         process = execute(
             *([self.tools / "peak_memory"] if watch_memory else []),
-            *(self.program, self._config, "--quiet", "-o", self.output),
+            *(self.program, self._config, "-o", self.output),
             *(f"--set={setting}" for setting in settings),
             simd=work.simd,
             timeout=timeout or self.timeout,
@@ -157,7 +162,9 @@ class Machine:
             hardware = file.attrs["hardware"]
         if seconds > process.seconds or abs(1e9 * rate * seconds / sweeps / work.sites - 1) > 1e-3:
             raise RunError(f"{rate} flips/ns for {seconds} s is not the work that was asked for")
-        return Timing(rate, seconds, process, hardware)
+        context = re.search(r"([\d.]+) s for the GPU to start", process.stderr)
+        whole = process.seconds - (float(context[1]) if context else 0)
+        return Timing(rate * seconds / whole, whole, seconds, process, hardware)
 
     def discard_output(self) -> None:
         shutil.rmtree(self.output.parent, ignore_errors=True)
@@ -174,7 +181,9 @@ class Machine:
         done = execute(self.tools / tool, str(sweeps), timeout=self.timeout)
         return float(done.stdout.split()[0])
 
-    def gpu_baselines(self, sides: list[int]) -> dict[int, float]:
-        arguments = map(str, [0.2 * self.scale, *sides])
-        done = execute(self.tools / "textbook_gpu", *arguments, timeout=self.timeout)
-        return {int(side): float(rate) for side, rate in map(str.split, done.stdout.splitlines())}
+    def gpu_baselines(self, works: list[Work]) -> dict[Work, float]:
+        shapes = [f"{work.chains}x{work.side}" for work in works]
+        done = execute(
+            self.tools / "textbook_gpu", str(0.1 * self.scale), *shapes, timeout=self.timeout
+        )
+        return dict(zip(works, map(float, done.stdout.split()), strict=True))

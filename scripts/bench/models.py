@@ -13,6 +13,10 @@ def heat_bath(plain: Work) -> Work:
     return plain.setting("run.update=heatbath")
 
 
+def random_field(plain: Work) -> Work:
+    return plain.setting("model.random_field=1")
+
+
 def tempered_random_field(plain: Work) -> Work:
     """Each chain gets its own temperature, close enough to the next for swaps to be accepted."""
     step = 3 / plain.side**1.5
@@ -32,6 +36,7 @@ def spin_glass_with_overlaps(plain: Work) -> Work:
 NAMES = {
     uniform_field: "uniform field",
     heat_bath: "heat bath",
+    random_field: "random field",
     tempered_random_field: "random field, a ladder with swaps every 10 sweeps",
     spin_glass: "±J at T = 1.1",
     spin_glass_with_overlaps: "±J at T = 1.1, measuring overlaps",

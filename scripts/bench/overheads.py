@@ -64,13 +64,13 @@ def flips(machine: Machine, report: Report, shapes: list[Work]) -> None:
 
 
 def gpu_flips(machine: Machine, report: Report) -> None:
-    shapes = [(512, 1, 0.3), (64, 1, 0.08), (16, 8000, 0.1), (8, 100, 0.02)]
+    shapes = [(512, 1, 0.2), (64, 1, 0.2), (16, 8000, 0.2), (8, 100, 0.2)]
     flips(machine, report, [Work("cuda", side, chains, length=n) for side, chains, n in shapes])
 
 
 def cpu_flips(machine: Machine, report: Report) -> None:
     core = Work("cpu", 128, threads=1, length=0.4)
-    small = [replace(core, side=side, replicas=64, length=side / 80) for side in (16, 8)]
+    small = [replace(core, side=side, replicas=64, length=0.2) for side in (16, 8)]
     flips(machine, report, [core, *small])
 
 

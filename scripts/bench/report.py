@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from machine import RunError, Timing
 
-CLOCKS = "Run / process, s"
+CLOCKS = "Sweeps / whole, s"
 
 
 def rate(flips_per_ns: float) -> str:
@@ -14,7 +14,7 @@ def rate(flips_per_ns: float) -> str:
 
 
 def clocks(timing: Timing) -> str:
-    return f"{timing.seconds:.2f} / {timing.process.seconds:.2f}"
+    return f"{timing.sweep_seconds:.2f} / {timing.seconds:.2f}"
 
 
 class Report:

@@ -1,7 +1,8 @@
 /* The GPU baseline: checkerboard Metropolis at T_c with a byte per spin, a thread per site and a
  * Philox draw from cuRAND for each. It measures nothing and writes nothing, and its launches are
  * replayed from a graph so that small lattices do not wait for the host.
- * Usage: textbook_gpu SECONDS L... Prints a line of L and flips/ns for each L, a power of two. */
+ * At odd L two colours do not suffice, so there it serves for timing alone.
+ * Usage: textbook_gpu SECONDS CHAINSxL... Prints the flips/ns of each. */
 #include <curand_kernel.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -12,7 +13,7 @@
 #define CHECK(call) check(call, #call)
 
 static constexpr float critical_beta = 0.221654626f;
-static constexpr int sweeps_per_graph = 20, largest_side = 1024;
+static constexpr int sweeps_per_graph = 20;
 
 static void check(cudaError_t status, const char *call)
 {
@@ -22,38 +23,37 @@ static void check(cudaError_t status, const char *call)
     exit(2);
 }
 
-__device__ static int site(int side, int x, int y, int z)
+__global__ static void update_colour(int8_t *all_spins, int side, int x_blocks, int pass)
 {
-    const int wrap = side - 1;
-    return ((z & wrap) * side + (y & wrap)) * side + (x & wrap);
-}
-
-__global__ static void update_colour(int8_t *spins, int side, int pass)
-{
-    int pair = blockIdx.x * blockDim.x + threadIdx.x;
+    int chain = blockIdx.x / x_blocks,
+        pair = (blockIdx.x - chain * x_blocks) * blockDim.x + threadIdx.x;
     int y = blockIdx.y * blockDim.y + threadIdx.y;
     int z = blockIdx.z * blockDim.z + threadIdx.z;
     int x = 2 * pair + ((y + z + pass) & 1);
-    if (x >= side)
+    if (x >= side || y >= side || z >= side)
         return;
-    int here = site(side, x, y, z);
-    int neighbours = spins[site(side, x - 1, y, z)] + spins[site(side, x + 1, y, z)] +
-                     spins[site(side, x, y - 1, z)] + spins[site(side, x, y + 1, z)] +
-                     spins[site(side, x, y, z - 1)] + spins[site(side, x, y, z + 1)];
+    int8_t *spins = all_spins + (size_t)chain * side * side * side;
+    int here = (z * side + y) * side + x;
+    auto both_ways = [&](int at, int step) {
+        return spins[here + (at == 0 ? side - 1 : -1) * step] +
+               spins[here + (at + 1 == side ? 1 - side : 1) * step];
+    };
+    int neighbours = both_ways(x, 1) + both_ways(y, side) + both_ways(z, side * side);
     curandStatePhilox4_32_10_t state;
-    curand_init(1, here, 4ull * pass, &state);
+    curand_init(chain, here, 4ull * pass, &state);
     if (curand_uniform(&state) <= __expf(-2 * critical_beta * (spins[here] * neighbours)))
         spins[here] = -spins[here];
 }
 
 /* Each replay draws the same numbers again: that serves for timing, and for nothing else. */
-static cudaGraphExec_t record_sweeps(int8_t *spins, int side, cudaStream_t stream)
+static cudaGraphExec_t record_sweeps(int8_t *spins, int side, int chains, cudaStream_t stream)
 {
-    const dim3 block(32, 4, 4),
-        grid((side / 2 + block.x - 1) / block.x, side / block.y, side / block.z);
+    const int pairs = (side + 1) / 2, width = pairs < 32 ? pairs : 32,
+              x_blocks = (pairs + width - 1) / width;
+    const dim3 block(width, 4, 4), grid(x_blocks * chains, (side + 3) / 4, (side + 3) / 4);
     CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     for (int pass = 0; pass < 2 * sweeps_per_graph; pass++) {
-        update_colour<<<grid, block, 0, stream>>>(spins, side, pass);
+        update_colour<<<grid, block, 0, stream>>>(spins, side, x_blocks, pass);
         CHECK(cudaGetLastError());
     }
     cudaGraph_t graph = nullptr;
@@ -73,15 +73,15 @@ static double seconds_to_replay(cudaGraphExec_t sweeps, long times, cudaStream_t
     return clock_seconds() - begun;
 }
 
-static double flips_per_ns(int side, double seconds)
+static double flips_per_ns(int side, int chains, double seconds)
 {
-    const size_t sites = (size_t)side * side * side;
+    const size_t sites = (size_t)side * side * side * chains;
     int8_t *spins = nullptr;
     cudaStream_t stream = nullptr;
     CHECK(cudaStreamCreate(&stream));
     CHECK(cudaMalloc(&spins, sites));
     CHECK(cudaMemsetAsync(spins, 1, sites, stream));
-    cudaGraphExec_t sweeps = record_sweeps(spins, side, stream);
+    cudaGraphExec_t sweeps = record_sweeps(spins, side, chains, stream);
 
     seconds_to_replay(sweeps, 1, stream); /* the first one also uploads the graph */
     long times = 1 + (long)(seconds / seconds_to_replay(sweeps, 1, stream));
@@ -96,18 +96,14 @@ static double flips_per_ns(int side, double seconds)
 
 int main(int argc, char **argv)
 {
-    if (argc < 3) {
-        fputs("usage: textbook_gpu SECONDS L...\n", stderr);
-        return 2;
-    }
     for (int i = 2; i < argc; i++) {
-        long side = strtol(argv[i], nullptr, 10);
-        if (side < 4 || side > largest_side || (side & (side - 1))) {
-            fprintf(stderr, "L = %s: it must be a power of two from 4 to %d\n", argv[i],
-                    largest_side);
+        char *rest = nullptr;
+        long chains = strtol(argv[i], &rest, 10), side = *rest ? strtol(rest + 1, nullptr, 10) : 0;
+        if (chains < 1 || side < 4 || side > 1024) {
+            fputs("usage: textbook_gpu SECONDS CHAINSxL..., with L from 4 to 1024\n", stderr);
             return 2;
         }
-        printf("%ld %g\n", side, flips_per_ns((int)side, strtod(argv[1], nullptr)));
+        printf("%g\n", flips_per_ns((int)side, (int)chains, strtod(argv[1], nullptr)));
     }
     return 0;
 }
