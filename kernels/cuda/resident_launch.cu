@@ -132,12 +132,7 @@ void resident_sweep(struct engine *engine, struct ising_stretch stretch, struct 
     const struct problem *problem = &engine->batch.problem;
     const resident_plan *plan = &engine->resident;
     launch<resident_job> applying = applying_launch(problem, plan->cluster_blocks);
-    const struct layout *layout = &problem->model.layout;
-    const uint32_t passes =
-        least(stretch.to - stretch.from, MOST_SWEEPS) * passes_per_sweep(layout->odd);
-    const uint32_t drawing_blocks =
-        least(divide_up(DRAWING_BLOCKS * engine->multiprocessors, problem->chains),
-              divide_up(drawing_tasks(layout, passes), DRAWING_WARPS));
+    uint32_t drawing_blocks = divide_up(DRAWING_BLOCKS * engine->multiprocessors, problem->chains);
     launch<resident_job> drawing = {drawing_kernel(&problem->model),
                                     dim3(drawing_blocks, problem->chains),
                                     dim3(WARP_THREADS, DRAWING_WARPS),
@@ -145,7 +140,7 @@ void resident_sweep(struct engine *engine, struct ising_stretch stretch, struct 
     const size_t sweeps = buffer_sweeps(problem, engine->hopper),
                  events = buffer_events(problem, engine->hopper);
     auto in_passes = [&](uint64_t count) {
-        return (uint32_t)least(count, sweeps) * passes_per_sweep(layout->odd);
+        return (uint32_t)least(count, sweeps) * passes_per_sweep(problem->model.layout.odd);
     };
     for (size_t buffer = 0; stretch.from < stretch.to; buffer = 1 - buffer) {
         const uint64_t until_flip = next_due(problem->flip_every, stretch.from) - stretch.from;
