@@ -45,6 +45,9 @@ NVCC_FLAGS := -std=c++17 -O3 $(ARCH_FLAGS) -Xfatbin=-compress-all -Wno-deprecate
 CUDA_OBJECTS := $(patsubst %.cu,$(BUILD)/%.o,$(wildcard kernels/cuda/*.cu))
 KERNEL_LIBS := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -lstdc++ -lrt
 
+# sm_120 shares Hopper's front end but holds fewer threads, and warns that it ignores a hint for Hopper.
+$(BUILD)/kernels/cuda/cluster.o: private NVCC_FLAGS += -Xptxas=--disable-warnings
+
 # The compiler's report of registers and stack is kept beside the object, for check-stack.
 $(BUILD)/%.o: %.cu $(CONFIGURED) $(BUILD)/nvcc-flags
 	@echo "NVCC $<"
