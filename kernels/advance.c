@@ -102,8 +102,9 @@ bool ising_begin(struct ising_batch *batch, struct ising_stretch stretch)
 static union ising_value *values_of(const struct ising_batch *batch, struct slot slot,
                                     enum series series)
 {
-    return (observables[series].real_of ? batch->reals : batch->values) +
-           total_index(&batch->problem, slot, series, 0);
+    size_t first = total_index(&batch->problem, slot, series, 0);
+    return observables[series].real_of ? batch->reals + most_reals_of(first)
+                                       : batch->values + first;
 }
 
 /* Fetches a series' totals, and turns the sums of each value into that value. A GPU waits

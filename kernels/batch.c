@@ -186,6 +186,11 @@ static void outline(struct ising_batch *batch, const struct ising_spec *spec)
         bytes[REGION_CLUSTERS] ? problem->clusters.n_tiles * sizeof(struct tile) : 0;
 }
 
+static size_t reals_bytes(const struct problem *problem)
+{
+    return most_reals_of(problem->region_bytes[REGION_TOTALS] / sizeof(int64_t)) * sizeof(double);
+}
+
 struct ising_bytes ising_bytes(const struct ising_spec *spec)
 {
     struct ising_batch batch;
@@ -196,7 +201,8 @@ struct ising_bytes ising_bytes(const struct ising_spec *spec)
     for (int r = 0; r < REGION_COUNT; r++)
         engine += region[r];
     struct ising_bytes bytes = {
-        .host = region[REGION_TOTALS] * 5 / 4 + 2 * region[REGION_CHAINS] + region[REGION_RULES],
+        .host = region[REGION_TOTALS] + reals_bytes(problem) + 2 * region[REGION_CHAINS] +
+                region[REGION_RULES],
         .staging =
             greatest(greatest(problem->sample_words, problem->chain_words), 2UL * STAGED_WORDS) *
                 sizeof(uint32_t) +
@@ -325,7 +331,7 @@ static bool build(struct ising_batch *batch, const struct ising_spec *spec)
                       "the check before the run found a fault, so nothing was run: %.400s", fault);
     batch->engine = batch->backend->create(&batch->problem);
     batch->values = batch->backend->buffer_create(batch->problem.region_bytes[REGION_TOTALS]);
-    batch->reals = malloc(batch->problem.region_bytes[REGION_TOTALS]);
+    batch->reals = malloc(reals_bytes(&batch->problem));
     if (!batch_is_sound(batch))
         return false;
     if (!batch->engine || !batch->values || !batch->reals)

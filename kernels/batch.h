@@ -15,7 +15,7 @@ struct ising_batch {
     uint64_t sweeps_done;
     struct slot begun, finished; /* the measurements of a stretch */
     union ising_value *values;   /* those that are finished, as they lie in REGION_TOTALS */
-    union ising_value *reals;    /* likewise, what real_of makes of them */
+    union ising_value *reals;    /* what real_of makes of them: see most_reals_of */
     char error[ISING_ERROR_SIZE];
 };
 
@@ -27,6 +27,17 @@ static inline bool batch_is_sound(struct ising_batch *batch)
 {
     const char *failure = batch->backend->failure();
     return !failure || refuse(batch->error, "the GPU failed: %s", failure);
+}
+
+/* So many totals make at most so many reals. A series' reals follow those of the totals before it.
+ */
+static inline size_t most_reals_of(size_t totals)
+{
+    size_t most = 0;
+    for (int series = 0; series < SERIES_COUNT; series++)
+        if (observables[series].real_of)
+            most = greatest(most, totals / observables[series].sums);
+    return most;
 }
 
 /* For the host's own work on so many words: all its threads, or one. */

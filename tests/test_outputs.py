@@ -396,14 +396,30 @@ def test_a_shard_warns_of_what_all_shards_write():
     assert "the shards together will write about" in ising(*arguments).stderr
 
 
-def refusal_within_a_gibibyte(**settings):
+def ising_within(space, *arguments, **options):
     if b"__asan_init" in ISING.read_bytes():
         pytest.skip("AddressSanitizer cannot start under a limit on address space")
     return ising(
-        *command("run.h5", backend="cpu", **settings),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)),
-        expect=2,
-    ).stderr
+        *arguments,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (space, space)),
+        **options,
+    )
+
+
+def refusal_within_a_gibibyte(**settings):
+    return ising_within(1 << 30, *command("run.h5", backend="cpu", **settings), expect=2).stderr
+
+
+def test_a_run_finishes_in_the_least_address_space_that_its_plan_accepts():
+    settings = {"L": 4, "replicas": 4000, "measure_every": 1, "observables": "xi overlap"}
+    arguments = command("run.h5", backend="cpu", threads=1, sweeps=64, **settings)
+    too_little, enough = 64, 1024  # MiB; overlaps allow no waves
+    while enough - too_little > 1:
+        middle = (too_little + enough) // 2
+        fits = ising_within(middle << 20, *arguments, "--dry-run", expect=None).returncode == 0
+        too_little, enough = (too_little, middle) if fits else (middle, enough)
+    ising_within((enough + 1) << 20, *arguments)
+    assert summary("run.h5")[0]["chains"] == 4000
 
 
 def test_the_disk_is_checked_before_the_chains_are_listed():
