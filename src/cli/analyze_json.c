@@ -156,8 +156,7 @@ static void put_quench(struct sheet *json, const struct row *rows, size_t n_time
     for (size_t t = 0; t < n_times; t++)
         sheet_count(json, NULL, rows[t].sweep);
     sheet_close(json, ']');
-    put_columns(json, rows, n_times,
-                rows->observables & ~(OBS_BIT(OBS_CHI) | OBS_BIT(OBS_C) | OBS_BIT(OBS_BINDER)));
+    put_columns(json, rows, n_times, rows->observables & ~NOT_SHOWN_FOR_QUENCH);
     for (int is_error = 0; is_error < 2; is_error++) {
         sheet_open(json, "correlation", is_error ? "_err" : "", '[');
         for (size_t t = 0; t < n_times; t++) {

@@ -17,6 +17,8 @@
         "only", required_argument, NULL, 'o' \
     }
 
+#define NOT_SHOWN_FOR_QUENCH (OBS_BIT(OBS_CHI) | OBS_BIT(OBS_C) | OBS_BIT(OBS_BINDER))
+
 /* Pools the files that a command names, and says which are unfinished or missing. Its options are
  * DISCARD_OPTION, ONLY_OPTION and flags. */
 struct pool *pool_of_arguments(const char *command, int argc, char **argv,

@@ -39,7 +39,7 @@ static struct columns choose_columns(const struct table *table, bool is_csv)
     if (!has_field) /* like m, they describe only the branch that was visited */
         columns.observables &= ~(OBS_BIT(OBS_CHI_CONNECTED) | OBS_BIT(OBS_CHI_DISCONNECTED));
     if (columns.quench)
-        columns.observables &= ~(OBS_BIT(OBS_CHI) | OBS_BIT(OBS_C) | OBS_BIT(OBS_BINDER));
+        columns.observables &= ~NOT_SHOWN_FOR_QUENCH;
     return columns;
 }
 
